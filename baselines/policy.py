@@ -1,0 +1,20 @@
+"""What a policy is."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol, runtime_checkable
+
+
+@runtime_checkable
+class Policy(Protocol):
+    """Drives a whole fleet from observations and the coordinator's view.
+
+    A policy may also have `counters() -> dict[str, float]`; they are shown beside the metrics.
+    A registered policy class has a one-line docstring, takes its options as keywords, and names
+    the environment that it drives in a `domain` attribute ("warehouse" if absent).
+    """
+
+    def reset(self, view: Any, seed: int | None = None) -> None:
+        """Forget the last episode and prepare for this one."""
+
+    def act(self, observations: Mapping[str, Any], view: Any) -> Mapping[str, Any]:
+        """Return an action for each agent. An agent left out waits."""

@@ -1,0 +1,44 @@
+"""Policies by name: ours, those of installed packages, and `module:name`."""
+
+import pkgutil
+from importlib.metadata import entry_points
+from typing import Any
+
+from baselines.policy import Policy
+from warehouse_env.validation import parse_call, unknown
+
+_BUILT_IN = {
+    "random": "baselines.planners.random:Random",
+    "astar": "baselines.planners.astar:IndependentAStar",
+    "pibt": "baselines.planners.pibt:Pibt",
+}
+
+
+def policy_names() -> list[str]:
+    """Every name that `make` knows, including those of the `fleetgym.policies` entry point."""
+    return list(_targets())
+
+
+def policy_class(name: str) -> Any:
+    """The class, or other factory, behind a registered name or a `module:name`."""
+    target = name if ":" in name else _BUILT_IN.get(name) or _targets().get(name)
+    if target is None:
+        raise ValueError(unknown("policy", name, _targets()))
+    try:
+        return pkgutil.resolve_name(target)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"Cannot load policy {name!r}: {error}") from error
+
+
+def make(name: str, **options: Any) -> Policy:
+    """Build a policy. Options may also be written into the name: `"ecbs(window=10)"`."""
+    name, written = parse_call(name)
+    policy = policy_class(name)(**written | options)
+    if not isinstance(policy, Policy):
+        raise ValueError(f"{name} is no policy: it needs `reset(view, seed)` and `act(obs, view)`.")
+    return policy
+
+
+def _targets() -> dict[str, str]:
+    installed = {point.name: point.value for point in entry_points(group="fleetgym.policies")}
+    return _BUILT_IN | {name: at for name, at in installed.items() if name not in _BUILT_IN}

@@ -1,0 +1,1 @@
+"""The heap, reservation table and space-time A* that all planners share."""
