@@ -63,6 +63,11 @@ def records(**fields: Any) -> np.dtype[Any]:
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
+def frozen(array: Array) -> Array:
+    """A copy that nobody can make writable."""
+    return np.ndarray(array.shape, array.dtype, array.tobytes())
+
+
 def _cache_in(folder: Path, dispatcher: Any) -> None:
     # numba reads its cache folder once, when caching is switched on.
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)

@@ -1,0 +1,212 @@
+"""Warehouses stepped together through the one kernel. The faces are thin skins on this."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from warehouse_env import engine
+from warehouse_env.chance import new_streams
+from warehouse_env.compiled import Array
+from warehouse_env.dispatch import checked_pairs, give_orders, match_by_cost
+from warehouse_env.episode import (
+    Episode,
+    Snapshot,
+    check_same_spaces,
+    copy_without_tables,
+    draw_problem,
+    next_day,
+    tables_for,
+    with_tables,
+)
+from warehouse_env.layout.distances import needs_wide_steps
+from warehouse_env.layout.roads import set_all_access
+from warehouse_env.observations import observation_layout
+from warehouse_env.problem import Problem, build_problem
+from warehouse_env.settings import MAX_STEPS, Settings
+from warehouse_env.view import MapState, View, map_state
+from warehouse_env.world import new_world, with_order_room
+
+ENDED = engine.SOLVED | engine.OUT_OF_TIME
+
+
+class EpisodeError(ValueError, RuntimeError):
+    """A call that needs a running episode came before the first reset, or after the end."""
+
+
+class Batch:
+    """Arrays in and out have a first axis of warehouses and a second of robots."""
+
+    def __init__(self, settings: Settings, warehouses: int, fixed_fleet: bool) -> None:
+        self.given = settings
+        self.base = build_problem(settings)
+        self.fixed_fleet = fixed_fleet
+        self.names = tuple(f"robot_{robot}" for robot in range(self.base.settings.robots))
+        self.limits = np.full(warehouses, settings.max_cycles)
+        self.flags = np.zeros(warehouses, np.int64)
+        self.columns = 0
+        if isinstance(settings.observation, str):
+            *_, last = observation_layout(settings.observation, settings.view_radius).values()
+            self.columns = last.stop
+        self._max_cycles = settings.max_cycles
+        self._clear()
+
+    def _clear(self) -> None:
+        self._episodes: dict[int, Episode] = {}
+        self._worlds: engine.Worlds = None
+        self._wide = False
+        self._priced: set[int] = set()  # warehouses whose allocator is the user's cost
+        self._views: dict[int, View] = {}
+        self._shut: dict[int, MapState] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        snapshots = [self.snapshot(index) for index in self._episodes]
+        return kept | {"_max_cycles": self._max_cycles, "snapshots": snapshots}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        snapshots = state.pop("snapshots")
+        vars(self).update(state)
+        self._clear()
+        self.restore(snapshots)
+
+    @property
+    def max_cycles(self) -> int:
+        return self._max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:
+        if not isinstance(steps, int | np.integer) or not 1 <= steps <= MAX_STEPS:
+            raise ValueError(f"max_cycles: must be from 1 to {MAX_STEPS}, not {steps!r}")
+        self._max_cycles = self.limits[:] = int(steps)
+
+    def episode(self, index: int) -> Episode:
+        if not self._episodes:
+            raise EpisodeError("There is no episode yet: call reset() first.")
+        if index not in self._episodes:
+            raise ValueError(f"Warehouses are numbered 0 to {len(self.flags) - 1}, not {index!r}.")
+        return self._episodes[index]
+
+    def reset(self, seeds: Mapping[int, Any], changes: Mapping[str, Any]) -> None:
+        """Start new episodes in some warehouses. The next `step` or `begin` opens them."""
+        drawn = []
+        for index, seed in seeds.items():
+            last = self._episodes.get(index)
+            day = next_day(last and last.day, seed)
+            problem = draw_problem(self.base, self.given, day, changes)
+            self._check_fleet(problem)
+            drawn.append((index, day, problem))
+        for index, day, problem in drawn:
+            tables = self._tables(index, problem)
+            set_all_access(tables.roads, np.zeros(problem.layout.size, np.uint8))
+            self._install(
+                index, Episode(problem, day, new_world(problem, new_streams(*day), tables))
+            )
+            changed = problem.settings.max_cycles != self.given.max_cycles
+            self.limits[index] = problem.settings.max_cycles if changed else self._max_cycles
+
+    def begin(self) -> None:
+        shape = len(self.flags), self.robots, self.given.route_length
+        self._advance(np.zeros(shape, np.int64), only_new=True)
+
+    def step(self, actions: Array) -> tuple[Array, bool]:
+        """Take checked actions. Returns the rewards, and whether any episode ended."""
+        return self._advance(actions, only_new=False)
+
+    def observe(self) -> tuple[Array, Array]:
+        """Fresh observations in their flat or compact form, and masks."""
+        shape = len(self.flags), self.robots
+        observations = np.empty((*shape, self.columns), np.float32)
+        masks = np.empty((*shape, 5), np.int8)
+        engine.observe(self._worlds, observations, masks)
+        return observations, masks
+
+    def view(self, index: int) -> View:
+        if (view := self._views.get(index)) is None:
+            problem, _, world = self.episode(index)
+            shut = self._shut.get(index)
+            if shut is None or shut.version != world.distances.roads.version[0]:
+                shut = self._shut[index] = map_state(world)
+            view = self._views[index] = View(problem, self.names[: self.robots], world, shut)
+        return view
+
+    def assign(self, index: int, pairs: Iterable[Any]) -> None:
+        if self.episode(index).problem.settings.allocator is not None:
+            raise ValueError("assign needs an environment made with allocator=None.")
+        if self.episode(index).problem.settings.task != "orders":
+            raise ValueError("assign needs the orders task.")
+        if self.flags[index] & ENDED:
+            raise EpisodeError("The episode has ended: call reset().")
+        self._give(index, checked_pairs(self.view(index), pairs))
+
+    def snapshot(self, index: int) -> Snapshot:
+        problem, day, world = self.episode(index)
+        access = world.distances.roads.access.copy()
+        limit, flags = int(self.limits[index]), int(self.flags[index])
+        return Snapshot(problem, day, copy_without_tables(world), access, limit, flags)
+
+    def restore(self, snapshots: Sequence[Snapshot]) -> None:
+        for snapshot in snapshots:
+            if not isinstance(snapshot, Snapshot):
+                raise ValueError("restore takes what snapshot() returned.")
+            self._check_fleet(snapshot.problem)
+            check_same_spaces(self.given, snapshot.problem.settings)
+        for index, (problem, day, world, access, limit, flags) in enumerate(snapshots):
+            world = with_tables(copy_without_tables(world), self._tables(index, problem), access)
+            self._install(index, Episode(problem, day, world))
+            self.limits[index], self.flags[index] = limit, flags
+
+    def _check_fleet(self, problem: Problem) -> None:
+        robots, most = problem.settings.robots, len(self.names)
+        if robots > most or (self.fixed_fleet and robots != most):
+            rule = "exactly" if self.fixed_fleet else "at most"
+            raise ValueError(f"This environment has {rule} {most} robots, not {robots}.")
+
+    def _tables(self, index: int, problem: Problem) -> Any:
+        if needs_wide_steps(problem.layout.neighbours) and not self._wide:
+            self._widen()
+        return tables_for(problem, self._episodes.get(index), len(self.flags), self._wide)
+
+    def _widen(self) -> None:
+        """The kernel takes worlds of one type, so one vast map widens every warehouse's tables."""
+        self._wide, self._worlds = True, None
+        for index, (problem, day, world) in self._episodes.items():
+            tables = tables_for(problem, None, len(self.flags), wide=True)
+            world = with_tables(world, tables, world.distances.roads.access)
+            self._install(index, Episode(problem, day, world))
+
+    def _install(self, index: int, episode: Episode) -> None:
+        self._episodes[index] = episode
+        self.robots = episode.problem.settings.robots
+        if self._worlds is None:
+            self._worlds = engine.listed(episode.world)
+        else:
+            engine.put(self._worlds, index, engine.listed(episode.world))
+        self._views.pop(index, None)
+        self._shut.pop(index, None)
+        self._priced.discard(index)
+        if callable(episode.problem.settings.allocator):
+            self._priced.add(index)
+
+    def _advance(self, actions: Array, only_new: bool) -> tuple[Array, bool]:
+        self._views = {}
+        rewards = np.empty(actions.shape[:2])
+        flagged = engine.advance(self._worlds, only_new, actions, self.limits, rewards, self.flags)
+        if flagged:
+            for index in np.flatnonzero(self.flags == engine.BOOK_FULL).tolist():
+                episode = self._episodes[index]
+                self._install(index, episode._replace(world=with_order_room(episode.world)))
+                self.flags[index] = 0
+        for index in self._priced:
+            problem, _, world = self._episodes[index]
+            if world.book.extent["pending"][0] and callable(cost := problem.settings.allocator):
+                self._give(
+                    index, match_by_cost(self.view(index), cost, world.rules.starvation_steps)
+                )
+        return rewards, flagged and bool(self.flags.any())
+
+    def _give(self, index: int, pairs: Array) -> None:
+        if len(pairs):
+            world = self._episodes[index].world
+            give_orders(world.fleet, world.book, pairs)
+            self._views.pop(index, None)

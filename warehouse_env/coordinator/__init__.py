@@ -1,0 +1,1 @@
+"""What reports reveal: positions, reach, leases, closures, orders and allocation."""

@@ -1,0 +1,146 @@
+"""Giving pending orders to free robots: nearest, Hungarian and cost-aware."""
+
+import numpy as np
+
+from warehouse_env.compiled import Array, inlined, kernel, routine
+from warehouse_env.coordinator.assignment import UNMATCHED, Market, match
+from warehouse_env.coordinator.book import Book, entry
+from warehouse_env.coordinator.jobs import give_order, is_free
+from warehouse_env.coordinator.state import Fleet
+from warehouse_env.layout.distances import Distances, table_row
+from warehouse_env.layout.grid import NOWHERE
+from warehouse_env.radio import NO_ORDER, Job
+from warehouse_env.rules import Allocator, Rules
+
+
+@kernel
+def allocate(fleet: Fleet, book: Book, distances: Distances, rules: Rules, step: int) -> None:
+    robots = np.empty(len(fleet.robots), np.int64)
+    robots = robots[: _list_free(fleet, robots)]
+    if not len(robots):
+        return
+    cost = np.empty((len(robots), len(book.pickups)), np.float64)
+    heads = np.empty((len(book.pickups), 2), np.int64)
+    _price_walks(fleet, book, distances, robots, cost, heads)
+    if rules.allocator == Allocator.COST_AWARE:
+        crowd = np.empty((len(distances.row_of) // rules.width + 1, rules.width + 1), np.int64)
+        _price_crowds(fleet, book, rules, robots, cost, crowd)
+    orders = np.empty(min(cost.size, book.extent[0].pending), np.int64)
+    kind_of = np.empty(len(orders), np.int64)
+    count = _list_candidates(book, heads, orders, kind_of)
+    market = Market(cost, kind_of[:count], np.empty(len(robots), np.int64))
+    if rules.allocator == Allocator.NEAREST:
+        _match_nearest(market)
+    else:
+        match(market, _count_starving(book, orders[:count], step - rules.starvation_steps))
+    for place in range(len(robots)):
+        if market.order_of[place] != UNMATCHED:
+            give_order(fleet, book, robots[place], orders[market.order_of[place]])
+
+
+@routine
+def _list_free(fleet: Fleet, robots: Array) -> int:
+    count = 0
+    for robot in range(len(fleet.robots)):
+        robots[count] = robot
+        count += is_free(fleet.robots[robot])
+    return count
+
+
+@routine
+def _price_walks(
+    fleet: Fleet, book: Book, distances: Distances, robots: Array, cost: Array, heads: Array
+) -> None:
+    """Fill each pickup's column of `cost`, and its row of `heads`: first order, and takers."""
+    for queue in range(len(book.pickups)):
+        oldest = book.queues[queue].oldest
+        row = -1 if oldest == NO_ORDER else table_row(distances, book.pickups[queue])
+        takers = 0
+        for place in range(len(robots)):
+            walk = distances.unreachable
+            if row >= 0:
+                walk = distances.steps[row, fleet.robots[robots[place]].cell]
+            cost[place, queue] = np.inf if walk == distances.unreachable else walk
+            takers += walk != distances.unreachable
+        heads[queue, 0] = oldest
+        heads[queue, 1] = takers
+
+
+@routine
+def _price_crowds(
+    fleet: Fleet, book: Book, rules: Rules, robots: Array, cost: Array, crowd: Array
+) -> None:
+    """Add the robots between each robot and pickup, and the service of those bound for it."""
+    _count_crowd(fleet, book, rules.width, crowd)
+    for place in range(len(robots)):
+        row, column = divmod(fleet.robots[robots[place]].cell, rules.width)
+        for queue in range(len(book.pickups)):
+            pickup_row, pickup_column = divmod(book.pickups[queue], rules.width)
+            top, bottom = min(row, pickup_row), max(row, pickup_row) + 1
+            left, right = min(column, pickup_column), max(column, pickup_column) + 1
+            inside = (
+                crowd[bottom, right] - crowd[top, right] - crowd[bottom, left] + crowd[top, left]
+            )
+            queueing = rules.service_steps * book.queues[queue].bound
+            cost[place, queue] += rules.congestion_weight * (inside - 1 + queueing)
+
+
+@inlined
+def _count_crowd(fleet: Fleet, book: Book, width: int, crowd: Array) -> None:
+    """Make `crowd` a summed-area table of robots, and count those bound for each pickup."""
+    crowd.fill(0)
+    for queue in book.queues:
+        queue.bound = 0
+    for known in fleet.robots:
+        if known.cell != NOWHERE:
+            crowd[known.cell // width + 1, known.cell % width + 1] += 1
+        if known.job == Job.PICKUP and known.order != NO_ORDER:
+            book.queues[book.queue_of[known.goal]].bound += 1
+    for row in range(1, crowd.shape[0]):
+        for column in range(1, crowd.shape[1]):
+            corner = crowd[row - 1, column - 1]
+            crowd[row, column] += crowd[row - 1, column] + crowd[row, column - 1] - corner
+
+
+@routine
+def _list_candidates(book: Book, heads: Array, orders: Array, kind_of: Array) -> int:
+    """Merge the queues, oldest first. A queue offers only as many orders as it has takers."""
+    for count in range(len(orders)):
+        best = -1
+        for queue in range(len(heads)):
+            offers = heads[queue, 0] != NO_ORDER and heads[queue, 1] > 0
+            if offers and (best < 0 or heads[queue, 0] < heads[best, 0]):
+                best = queue
+        if best < 0:
+            return count
+        orders[count] = heads[best, 0]
+        kind_of[count] = best
+        heads[best, 0] = entry(book, orders[count]).newer
+        heads[best, 1] -= 1
+    return len(orders)
+
+
+@routine
+def _count_starving(book: Book, orders: Array, created_before: int) -> int:
+    count = 0
+    while count < len(orders) and entry(book, orders[count]).created < created_before:
+        count += 1
+    return count
+
+
+@routine
+def _match_nearest(market: Market) -> None:
+    """Each order, oldest first, takes the nearest robot that is left."""
+    left = len(market.order_of)
+    market.order_of.fill(UNMATCHED)
+    for order in range(len(market.kind_of)):
+        nearest, least = UNMATCHED, np.inf
+        for robot in range(len(market.order_of)):
+            walk = market.cost[robot, market.kind_of[order]]
+            if walk < least and market.order_of[robot] == UNMATCHED:
+                nearest, least = robot, walk
+        if nearest != UNMATCHED:
+            market.order_of[nearest] = order
+            left -= 1
+            if not left:
+                return

@@ -1,0 +1,43 @@
+"""Reach: every cell where a robot may be, or may yet go without another command."""
+
+from warehouse_env.compiled import Array, inlined, routine
+from warehouse_env.coordinator.state import Closures, Fleet
+from warehouse_env.layout.roads import Access, Roads, set_access
+
+
+@inlined
+def in_reach(fleet: Fleet, robot: int, cell: int) -> bool:
+    for place in range(fleet.robots[robot].reach_size):  # noqa: SIM110 (numba has no `any`)
+        if fleet.reach[robot, place] == cell:
+            return True
+    return False
+
+
+@inlined
+def extend_reach(fleet: Fleet, robot: int, cell: int) -> bool:
+    """Returns whether the cell is new."""
+    if in_reach(fleet, robot, cell):
+        return False
+    fleet.reach[robot, fleet.robots[robot].reach_size] = cell
+    fleet.robots[robot].reach_size += 1
+    return True
+
+
+@routine
+def mark_reach(fleet: Fleet, marks: Array, value: bool) -> None:
+    for robot in range(len(fleet.robots)):
+        for place in range(fleet.robots[robot].reach_size):
+            marks[fleet.reach[robot, place]] = value
+
+
+@routine
+def bar(closures: Closures, roads: Roads, cell: int, change: int) -> None:
+    """Add or remove one dead robot's hold on a cell."""
+    closures.barred[cell] += change
+    publish(closures, roads, cell)
+
+
+@inlined
+def publish(closures: Closures, roads: Roads, cell: int) -> None:
+    access = Access.CLOSED.value if closures.barred[cell] else int(closures.state[cell])
+    set_access(roads, cell, access)

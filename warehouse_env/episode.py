@@ -1,0 +1,105 @@
+"""Drawing an episode: its settings, its day, and the tables that it inherits."""
+
+import copy
+import operator
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from warehouse_env.chance import generator, new_streams
+from warehouse_env.compiled import Array
+from warehouse_env.layout.distances import Distances, new_distances
+from warehouse_env.layout.roads import new_roads, set_all_access
+from warehouse_env.problem import Problem, build_problem
+from warehouse_env.settings import Settings
+from warehouse_env.world import World
+
+
+class Day(NamedTuple):
+    """Names all the randomness of an episode."""
+
+    seed: int
+    episode: int  # resets since the seed was given
+
+
+class Episode(NamedTuple):
+    problem: Problem
+    day: Day
+    world: World
+
+
+class Snapshot(NamedTuple):
+    """An episode at one step, future randomness included. It can be restored many times."""
+
+    problem: Problem
+    day: Day
+    world: World  # without distance tables: they can be gigabytes, and come back the same
+    access: Array
+    max_cycles: int
+    flags: int
+
+
+def next_day(last: Day | None, seed: Any) -> Day:
+    if seed is None:
+        return (
+            Day(last.seed, last.episode + 1) if last else Day(np.random.SeedSequence().entropy, 0)
+        )  # type: ignore[arg-type]
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise ValueError(f"A seed is a whole number of at least 0, not {seed!r}.")
+    return Day(operator.index(seed), 0)
+
+
+def draw_problem(base: Problem, given: Settings, day: Day, changes: Mapping[str, Any]) -> Problem:
+    """The base problem, or one with the curriculum's changes and then the caller's."""
+    if given.curriculum is not None:
+        drawn = given.curriculum(generator(new_streams(*day).curriculum))
+        if not isinstance(drawn, Mapping):
+            raise ValueError(f"A curriculum returns a dict of settings, not {drawn!r:.60}.")
+        changes = {**drawn, **changes}
+    if not changes:
+        return base
+    settings = Settings(**given.given() | dict(changes))
+    check_same_spaces(given, settings)
+    same_map = not {"map", "map_name", "instance"} & changes.keys()
+    return build_problem(settings, base.layout if same_map else None)
+
+
+def check_same_spaces(first: Settings, later: Settings) -> None:
+    """A learner reads the spaces once."""
+    for name in ("route_length", "view_radius", "observation"):
+        was, now = getattr(first, name), getattr(later, name)
+        if was != now and not (callable(was) and callable(now)):
+            raise ValueError(f"{name} is {was!r} in this environment, and cannot become {now!r}.")
+
+
+def tables_for(problem: Problem, last: Episode | None, share: int, wide: bool) -> Distances:
+    """The last episode's tables if they fit; else new ones, on a share of the budget."""
+    layout, settings = problem.layout, problem.settings
+    budget = int((settings.distance_memory_mb or 512) * 2**20) // share
+    if settings.distance_memory_mb is None:
+        # With fewer tables than robots, every step would build some again.
+        fleet = (settings.robots * 5 // 4 + 64) * layout.size * (4 if wide else 2)
+        budget = max(budget, min(fleet, (4096 << 20) // share))
+    if last is not None:
+        kept, was = last.world.distances, last.problem
+        same_floor = was.layout is layout or np.array_equal(was.layout.kinds, layout.kinds)
+        same_size = (was.settings.robots, was.settings.distance_memory_mb) == (
+            settings.robots,
+            settings.distance_memory_mb,
+        )
+        if same_floor and same_size and (kept.steps.itemsize == 4) == wide:
+            return kept
+    return new_distances(new_roads(layout), budget, wide)
+
+
+def copy_without_tables(world: World) -> World:
+    return copy.deepcopy(world._replace(distances=None))  # type: ignore[arg-type]
+
+
+def with_tables(world: World, distances: Distances, access: Array) -> World:
+    """The world on these tables, whose roads are made to match `access`."""
+    set_all_access(distances.roads, access)
+    window = world.canvas.window.astype(distances.steps.dtype)
+    canvas = world.canvas._replace(window=window, version=np.full(1, -1))
+    return world._replace(distances=distances, canvas=canvas)

@@ -1,0 +1,1 @@
+"""Ground truth: robot safety, motion, service, faults and the radio link."""

@@ -1,0 +1,199 @@
+"""Walking distances: one table for each goal, built when first needed.
+
+Tables follow the endpoint rule: a bay gets a distance but passes none on. When cells close or
+reopen, a table is repaired around them on its next use. When the memory budget is full, a table
+that has not been used lately makes room.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from warehouse_env.compiled import Array, inlined, kernel, records, routine
+from warehouse_env.layout.grid import NOWHERE
+from warehouse_env.layout.roads import CHANGES_KEPT, Roads, onward
+
+ROW = records(version=np.int64, goal=np.int32, used=np.bool_)
+
+
+class Distances(NamedTuple):
+    roads: Roads
+    steps: Array  # (rows, cells) steps to the row's goal, or `unreachable`
+    unreachable: int
+    row_of: Array  # (cells,) the row that holds a goal's table, or -1
+    rows: Array  # (rows,) ROW
+    next_row: Array  # (1,) where the search for a row to reuse starts
+    queue: Array  # (cells + 1,) scratch
+    queued: Array  # (cells,) scratch
+
+
+def needs_wide_steps(neighbours: Array) -> bool:
+    """Whether a walk on this floor could outgrow 16 bits."""
+    return bool(np.count_nonzero(neighbours[:, 0] != NOWHERE) >= 2**16 - 1)
+
+
+def new_distances(roads: Roads, budget_bytes: int, wide: bool = False) -> Distances:
+    """An empty cache. It holds one table even if the budget is smaller than that."""
+    cells = len(roads.access)
+    dtype = np.dtype(np.uint32 if wide or needs_wide_steps(roads.neighbours) else np.uint16)
+    rows = np.zeros(min(max(budget_bytes // (cells * dtype.itemsize), 1), cells), ROW)
+    rows["goal"] = NOWHERE
+    return Distances(
+        roads=roads,
+        steps=np.empty((len(rows), cells), dtype),  # untouched rows cost no real memory
+        unreachable=min(int(np.iinfo(dtype).max), 1 << 30),
+        row_of=np.full(cells, -1, np.int32),
+        rows=rows,
+        next_row=np.zeros(1, np.int64),
+        queue=np.empty(cells + 1, np.int32),
+        queued=np.zeros(cells, np.bool_),
+    )
+
+
+@inlined
+def table_row(distances: Distances, goal: int) -> int:
+    """The row of `steps` for a goal. It stays valid until another goal is asked for."""
+    row = distances.row_of[goal]
+    if row < 0 or distances.rows[row].version != distances.roads.version[0]:
+        row = _refresh(distances, np.int32(goal))
+    distances.rows[row].used = True
+    return row
+
+
+@inlined
+def steps_between(distances: Distances, cell: int, goal: int) -> int:
+    return np.int64(distances.steps[table_row(distances, goal), cell])
+
+
+@kernel
+def look_up(distances: Distances, cells: Array, goals: Array, steps: Array) -> None:
+    """Fill `steps` pair by pair, with -1 where there is no way."""
+    for pair in range(len(cells)):
+        walk = steps_between(distances, cells[pair], goals[pair])
+        steps[pair] = -1 if walk == distances.unreachable else walk
+
+
+@routine
+def _refresh(distances: Distances, goal: int) -> int:
+    row = distances.row_of[goal]
+    version = distances.roads.version[0]
+    if row >= 0 and version - distances.rows[row].version <= _repair_limit(distances):
+        _repair(distances, distances.steps[row], goal, distances.rows[row].version)
+    else:
+        if row < 0:
+            row = _take_row(distances, goal)
+        _build(distances, distances.steps[row], goal)
+    distances.rows[row].version = version
+    return row
+
+
+@inlined
+def _repair_limit(distances: Distances) -> int:
+    """Beyond this many changes, building afresh is quicker."""
+    return min(CHANGES_KEPT, len(distances.row_of) // 32)
+
+
+@inlined
+def _take_row(distances: Distances, goal: int) -> int:
+    """Second-chance eviction: pass over each row that was used since the last pass."""
+    row = distances.next_row[0]
+    while distances.rows[row].used:
+        distances.rows[row].used = False
+        row = (row + 1) % len(distances.rows)
+    distances.next_row[0] = (row + 1) % len(distances.rows)
+    if distances.rows[row].goal != NOWHERE:
+        distances.row_of[distances.rows[row].goal] = -1
+    distances.rows[row].goal = goal
+    distances.row_of[goal] = row
+    return distances.row_of[goal]
+
+
+@inlined
+def _build(distances: Distances, steps: Array, goal: int) -> None:
+    """Breadth-first search, backwards from the goal."""
+    entries, is_bay, queue = distances.roads.entries, distances.roads.is_bay, distances.queue
+    for cell in range(len(steps)):
+        steps[cell] = distances.unreachable
+    steps[goal] = 0
+    queue[0] = goal
+    head, tail = 0, 1
+    while head < tail:
+        cell = np.uint32(queue[head])  # unsigned indices skip numba's wrap-around test
+        head += 1
+        further = np.int64(steps[cell]) + 1
+        for side in range(4):
+            # Without branches, which would be mispredicted about once a cell.
+            source = np.uint32(entries[cell, side])
+            known = np.int64(steps[source])
+            steps[source] = min(known, further)
+            queue[np.uint32(tail)] = source
+            tail += (further < known) & ~is_bay[source]
+
+
+@inlined
+def _repair(distances: Distances, steps: Array, goal: int, since: int) -> None:
+    """Forget the distances that lost their way to the goal, then spread new ones inwards."""
+    roads, queue = distances.roads, distances.queue
+    count = 0
+    for change in range(since, roads.version[0]):
+        for cell in roads.neighbours[roads.changes[change % CHANGES_KEPT]]:
+            if cell != NOWHERE:
+                count = _forget_if_stranded(distances, steps, goal, cell, count)
+    head = 0
+    while head < count:
+        for source in roads.entries[queue[head]]:
+            count = _forget_if_stranded(distances, steps, goal, source, count)
+        head += 1
+    for change in range(since, roads.version[0]):
+        for cell in roads.neighbours[roads.changes[change % CHANGES_KEPT]]:
+            if cell != NOWHERE and not distances.queued[cell]:
+                distances.queued[cell] = True
+                queue[count] = cell
+                count += 1
+    _spread(distances, steps, goal, count)
+
+
+@inlined
+def _forget_if_stranded(
+    distances: Distances, steps: Array, goal: int, cell: int, count: int
+) -> int:
+    if (
+        steps[cell] == distances.unreachable
+        or _best_step(distances, steps, goal, cell) <= steps[cell]
+    ):
+        return count
+    steps[cell] = distances.unreachable
+    distances.queued[cell] = True
+    distances.queue[count] = cell
+    return count + 1
+
+
+@inlined
+def _best_step(distances: Distances, steps: Array, goal: int, cell: int) -> int:
+    """A cell's distance, going by its neighbours'."""
+    best = 0 if cell == goal else distances.unreachable
+    for action in range(1, 5):
+        target = onward(distances.roads, cell, action, goal)
+        if target != NOWHERE:
+            best = min(best, np.int64(steps[target]) + 1)
+    return best
+
+
+@inlined
+def _spread(distances: Distances, steps: Array, goal: int, count: int) -> None:
+    """Lower the queued cells, and whatever leads into them, until nothing improves."""
+    queue, queued = distances.queue, distances.queued
+    head, tail = 0, count
+    while head != tail:
+        cell = queue[head]
+        head = head + 1 if head + 1 < len(queue) else 0
+        queued[cell] = False
+        best = _best_step(distances, steps, goal, cell)
+        if best >= steps[cell]:
+            continue
+        steps[cell] = best
+        for source in distances.roads.entries[cell]:
+            if best + 1 < steps[source] and not queued[source]:
+                queued[source] = True
+                queue[tail] = source
+                tail = tail + 1 if tail + 1 < len(queue) else 0

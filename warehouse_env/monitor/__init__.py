@@ -1,0 +1,1 @@
+"""Invariants, deadlocks and metrics, from ground truth. The coordinator never grades itself."""

@@ -1,0 +1,195 @@
+"""What each robot sees. All of it comes from what the coordinator knows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from warehouse_env.block_copy import BLOCK, copy_block
+from warehouse_env.compiled import Array, Record, inlined, routine
+from warehouse_env.coordinator.state import Lease
+from warehouse_env.layout.distances import Distances, table_row
+from warehouse_env.layout.grid import NOWHERE, OFFSETS, Layout
+from warehouse_env.layout.roads import Access, Roads
+from warehouse_env.radio import Job
+
+PLANES = ("blocked", "robots", "cost_to_go")
+OWN_STATE = (
+    *("goal_row", "goal_column", "goal_distance", "has_work", "goal_reachable", "loaded"),
+    *("serving", "report_age", "down", "row", "column"),
+    *("can_up", "can_down", "can_left", "can_right"),
+)
+NEARBY = tuple(
+    (down, right)
+    for down in range(-2, 3)
+    for right in range(-2, 3)
+    if 0 < abs(down) + abs(right) < 3
+)
+_OWN_SIZE = len(OWN_STATE)
+_DOWN = OWN_STATE.index("down")
+_ONE, _HALF = np.float32(1), np.float32(0.5)
+
+
+def observation_layout(observation: str = "flat", view_radius: int = 5) -> dict[str, slice]:
+    """Where each named part lies in a `flat` or `compact` observation."""
+    sizes = dict.fromkeys(PLANES, (2 * view_radius + 1) ** 2) | dict.fromkeys(OWN_STATE, 1)
+    if observation == "compact":
+        sizes = {"cost_of_moves": 4, "robots_nearby": len(NEARBY)} | dict.fromkeys(OWN_STATE, 1)
+    ends = np.cumsum(list(sizes.values())).tolist()
+    return {name: slice(end - sizes[name], end) for name, end in zip(sizes, ends, strict=True)}
+
+
+class Canvas(NamedTuple):
+    """The map with a margin all round, so that every window lies inside it."""
+
+    compact: bool
+    radius: int
+    height: int
+    width: int
+    lease_steps: int
+    blocked: Array  # flat, ((height + 2 * radius) * (width + 2 * radius) + BLOCK,)
+    robots: Array  # likewise; zero between uses
+    spot: Array  # (cells,) where each cell lies on the canvas
+    window: Array  # scratch for one window of distances
+    version: Array  # (1,) of the roads that `blocked` shows
+
+
+def new_canvas(
+    layout: Layout, compact: bool, radius: int, lease_steps: int, distances: Distances
+) -> Canvas:
+    radius = 2 if compact else radius
+    stride = layout.width + 2 * radius
+    size = (layout.height + 2 * radius) * stride + BLOCK
+    rows, columns = np.ogrid[radius : radius + layout.height, radius : radius + layout.width]
+    return Canvas(
+        compact=compact,
+        radius=radius,
+        height=layout.height,
+        width=layout.width,
+        lease_steps=lease_steps,
+        blocked=np.ones(size, np.float32),
+        robots=np.zeros(size, np.float32),
+        spot=(rows * stride + columns).astype(np.int32).ravel(),
+        window=np.zeros((2 * radius + 1) ** 2 + BLOCK, distances.steps.dtype),
+        version=np.full(1, -1),
+    )
+
+
+@routine
+def write_observations(
+    canvas: Canvas, robots: Array, reach: Array, masks: Array, distances: Distances, out: Array
+) -> None:
+    if canvas.version[0] != distances.roads.version[0]:
+        _paint_blocked(canvas, distances.roads)
+    _paint_robots(canvas, robots, reach, _ONE)
+    for number in range(len(robots)):
+        known, row = robots[number], out[number]
+        own = row[len(row) - _OWN_SIZE :]
+        if known.cell == NOWHERE:
+            row.fill(0)
+            own[_DOWN] = 1
+            continue
+        steps = distances.steps[table_row(distances, known.goal)]
+        if canvas.compact:
+            _write_surroundings(canvas, known.cell, steps, row)
+        else:
+            _write_planes(canvas, known.cell, steps, row)
+        _write_own_state(
+            canvas, known, masks[number], steps[known.cell], distances.unreachable, own
+        )
+    _paint_robots(canvas, robots, reach, np.float32(0))
+
+
+@inlined
+def _paint_blocked(canvas: Canvas, roads: Roads) -> None:
+    canvas.version[0] = roads.version[0]
+    for cell in range(len(roads.access)):
+        access = Access.CLOSED.value if roads.neighbours[cell, 0] == NOWHERE else roads.access[cell]
+        canvas.blocked[canvas.spot[cell]] = _HALF * access
+
+
+@inlined
+def _paint_robots(canvas: Canvas, robots: Array, reach: Array, shade: np.float32) -> None:
+    """A reported cell gets the full shade, and the rest of a silent robot's reach half."""
+    for number in range(len(robots)):
+        if robots[number].age > 0:
+            for place in range(1, robots[number].reach_size):
+                canvas.robots[canvas.spot[reach[number, place]]] = _HALF * shade
+    for known in robots:
+        if known.cell != NOWHERE:
+            canvas.robots[canvas.spot[known.cell]] = shade
+
+
+@inlined
+def _write_planes(canvas: Canvas, cell: int, steps: Array, out: Array) -> None:
+    radius, side = canvas.radius, 2 * canvas.radius + 1
+    area, stride = side * side, canvas.width + 2 * radius
+    corner = canvas.spot[cell] - radius * (stride + 1)
+    _copy_window(out, 0, canvas.blocked, corner, stride, side)
+    _copy_window(out, area, canvas.robots, corner, stride, side)
+    _gather_steps(canvas.window, steps, cell - radius * (canvas.width + 1), canvas.width, side)
+    here, limit, scale = np.int32(steps[cell]), np.int32(2 * radius), np.float32(0.5 / radius)
+    blocked, cost = out[:area], out[2 * area : 3 * area]
+    for place in range(area):
+        further = max(min(np.int32(np.int32(canvas.window[place]) - here), limit), np.int32(-limit))
+        cost[place] = _ONE if blocked[place] == _ONE else min(np.float32(further) * scale, _ONE)
+
+
+@inlined
+def _copy_window(
+    target: Array, at: int, source: Array, corner: int, stride: int, side: int
+) -> None:
+    """Each block spills past its row; the next row, or the next plane, writes over the spill."""
+    for row in range(side):
+        copy_block(target, at + row * side, source, corner + row * stride)
+        for offset in range(BLOCK, side, BLOCK):
+            copy_block(target, at + row * side + offset, source, corner + row * stride + offset)
+
+
+@inlined
+def _gather_steps(window: Array, steps: Array, corner: int, width: int, side: int) -> None:
+    """Tables have no margin. What is gathered beyond the map's edge is masked as blocked."""
+    for row in range(side):
+        start = corner + row * width
+        if side <= BLOCK and 0 <= start <= len(steps) - BLOCK:
+            copy_block(window, row * side, steps, start)
+        else:
+            for place in range(max(start, 0), min(start + side, len(steps))):
+                window[row * side + place - start] = steps[place]
+
+
+@inlined
+def _write_surroundings(canvas: Canvas, cell: int, steps: Array, out: Array) -> None:
+    spot, stride = canvas.spot[cell], canvas.width + 2 * canvas.radius
+    here = np.int64(steps[cell])
+    for action in range(1, 5):
+        down, right = OFFSETS[action]
+        beside = min(max(cell + down * canvas.width + right, 0), len(steps) - 1)
+        further = max(min(np.int64(steps[beside]) - here, 1), -1)
+        out[action - 1] = 1 if canvas.blocked[spot + down * stride + right] == _ONE else further
+    for place in range(len(NEARBY)):
+        down, right = NEARBY[place]
+        out[4 + place] = canvas.robots[np.uint32(spot + down * stride + right)]
+
+
+@inlined
+def _write_own_state(
+    canvas: Canvas, known: Record, mask: Array, distance: int, unreachable: int, out: Array
+) -> None:
+    """In the order of OWN_STATE."""
+    width = np.uint32(canvas.width)  # unsigned division needs no correction for the sign
+    row, column = divmod(np.uint32(known.cell), width)
+    goal_row, goal_column = divmod(np.uint32(known.goal), width)
+    down, across = 1 / canvas.height, 1 / canvas.width
+    out[0] = (np.int64(goal_row) - np.int64(row)) * down
+    out[1] = (np.int64(goal_column) - np.int64(column)) * across
+    out[2] = min(distance * (1 / (canvas.height + canvas.width)), 1.0)
+    out[3] = known.job != Job.IDLE
+    out[4] = distance != unreachable
+    out[5] = known.loaded
+    out[6] = known.service_left > 0
+    out[7] = min(known.age * (1 / (canvas.lease_steps + 1)), 1.0)
+    out[_DOWN] = known.lease != Lease.LIVE
+    out[9] = row * down
+    out[10] = column * across
+    for action in range(1, 5):
+        out[10 + action] = mask[action]

@@ -1,0 +1,205 @@
+"""The PettingZoo face."""
+
+import copy
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium.spaces import Box, Space
+from pettingzoo import ParallelEnv
+
+from warehouse_env import spaces
+from warehouse_env.batch import ENDED, Batch, EpisodeError
+from warehouse_env.compiled import Array
+from warehouse_env.engine import OUT_OF_TIME, SOLVED
+from warehouse_env.episode import Snapshot
+from warehouse_env.monitor.metrics import Incident, incidents, metrics
+from warehouse_env.render import render
+from warehouse_env.scenarios import load_settings
+from warehouse_env.settings import Settings
+from warehouse_env.truth import global_state, state_size
+from warehouse_env.view import View
+
+Infos = dict[str, dict[str, Any]]
+
+
+class WarehouseEnv(ParallelEnv):
+    """A robot fleet on a warehouse floor, driven over a radio by a coordinator.
+
+    Actions:
+        0 wait, 1 up, 2 down, 3 left, 4 right, from the robot's last reported cell; with
+        `route_length` above 1, a route of such moves. A robot given no action waits, and an invalid
+        move becomes a wait.
+    Observations:
+        By default a flat float32 vector: 11 x 11 planes of blocked cells, robots and cost-to-go,
+        then the robot's own state. `observation_layout()` names every index.
+    Start:
+        At home for orders; otherwise on start cells drawn from the seed.
+    Rewards:
+        By default 1 to the robot that delivers an order or reaches a goal.
+    End:
+        A one-shot episode terminates when all robots stand on their goals. Every episode is
+        truncated at `max_cycles`. Dead robots stay among the agents.
+    Infos:
+        `action_mask`: int8, 1 for each action that is allowed.
+    Arguments:
+        A scenario's name or file, and any of the `Settings` as keywords.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "warehouse_v0",
+        "render_modes": ["ansi", "rgb_array"],
+        "render_fps": 8,
+        "is_parallelizable": True,
+    }
+
+    def __init__(self, scenario: str | os.PathLike[str] | None = None, **settings: Any) -> None:
+        self._batch = Batch(load_settings(scenario, **settings), 1, fixed_fleet=False)
+        self.render_mode = self._batch.given.render_mode
+        self.possible_agents = list(self._batch.names)
+        self.agents: list[str] = []
+        self._observation_space = spaces.observation_space(self._batch)
+        self.observation_spaces = dict.fromkeys(self.possible_agents, self._observation_space)
+        # Each robot has its own action space, since each is seeded on its own.
+        action_space = spaces.action_space(self._batch.given.route_length)
+        self.action_spaces = {agent: copy.copy(action_space) for agent in self.possible_agents}
+        self.state_space = Box(0, 1, (state_size(len(self.possible_agents)),), np.float32)
+
+    @property
+    def settings(self) -> Settings:
+        """The settings of the current episode, or before the first reset those given."""
+        try:
+            return self._batch.episode(0).problem.settings
+        except EpisodeError:
+            return self._batch.base.settings
+
+    @property
+    def max_cycles(self) -> int:
+        return int(self._batch.limits[0])
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:
+        self._batch.max_cycles = steps
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[dict[str, Any], Infos]:
+        """`options={"settings": {...}}` changes settings for this episode alone."""
+        self._batch.reset({0: seed}, (options or {}).get("settings", {}))
+        self._batch.begin()
+        self._enlist()
+        return self.observe()
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[dict[str, Any], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        if not self.agents:
+            self._batch.episode(0)
+            raise EpisodeError("The episode has ended: call reset() before the next step().")
+        rewards, ended = self._batch.step(self._routes(actions)[None])
+        observations, infos = self.observe()
+        terminations, truncations = self._nobody.copy(), self._nobody.copy()
+        if ended:
+            terminations = dict.fromkeys(self._names, bool(self._batch.flags[0] & SOLVED))
+            truncations = dict.fromkeys(self._names, bool(self._batch.flags[0] & OUT_OF_TIME))
+            self.agents = []
+        return observations, self._by_name(rewards[0].tolist()), terminations, truncations, infos
+
+    def observe(self) -> tuple[dict[str, Any], Infos]:
+        """The observations and infos as they stand now, such as after `assign`."""
+        self._batch.episode(0)
+        rows, masks = self._batch.observe()
+        observations = spaces.shaped_observations(self._batch, self._observation_space, rows)
+        if isinstance(observations, dict):
+            pairs = zip(observations["grid"], observations["state"], strict=True)
+            observations = [{"grid": grid, "state": state} for grid, state in pairs]
+        masks = spaces.shaped_masks(masks, self._batch.given.route_length)
+        infos = [
+            {"action_mask": mask} for mask in (masks if masks.ndim == 2 else map(tuple, masks))
+        ]
+        return self._by_name(observations), self._by_name(infos)
+
+    def view(self) -> View:
+        """All that the coordinator knows: what a policy may use."""
+        return self._batch.view(0)
+
+    def assign(self, pairs: Iterable[Any]) -> None:
+        """Give orders to free robots: pairs of a robot (number or name) and an order's number."""
+        self._batch.assign(0, pairs)
+
+    def state(self) -> Array:
+        """Flat ground truth, for centralised critics."""
+        problem, _, world = self._batch.episode(0)
+        return global_state(world, problem.layout, len(self.possible_agents), self.max_cycles)
+
+    def positions(self) -> Array:
+        """(robots, 2) Each robot's true row and column; -1 for one taken away."""
+        problem, _, world = self._batch.episode(0)
+        return problem.layout.positions(world.floor.robots["cell"])
+
+    def outcomes(self) -> Array:
+        """(robots,) The true `Outcome` of each robot's last step."""
+        return self._batch.episode(0).world.floor.robots["outcome"].copy()
+
+    def metrics(self) -> dict[str, Any]:
+        """The episode so far."""
+        return metrics(self._batch.episode(0).world)
+
+    def incidents(self) -> list[Incident]:
+        """The first violations, deadlocks, stalls and safety stops of the episode."""
+        problem, _, world = self._batch.episode(0)
+        return incidents(world.monitor, problem.layout)
+
+    def heat_maps(self) -> dict[str, Array]:
+        """(height, width) robot-steps on each cell: `visits`, and `jams` of robots with work."""
+        problem, _, world = self._batch.episode(0)
+        cells = world.monitor.cells.reshape(problem.layout.kinds.shape)
+        return {name: cells[name].copy() for name in ("visits", "jams")}
+
+    def snapshot(self) -> Snapshot:
+        return self._batch.snapshot(0)
+
+    def restore(self, snapshot: Snapshot) -> tuple[dict[str, Any], Infos]:
+        """Go back, or forward, to a snapshot. Returns its observations and infos."""
+        self._batch.restore([snapshot])
+        self._enlist()
+        return self.observe()
+
+    def render(self, mode: str | None = None) -> str | Array | None:
+        """Text for `ansi`, a (height, width, 3) image for `rgb_array`. Neither needs a display."""
+        return render(self._batch.episode(0), mode or self.render_mode)
+
+    def _enlist(self) -> None:
+        self._names = self.possible_agents[: self._batch.robots]
+        self._nobody = dict.fromkeys(self._names, False)
+        self.agents = [] if self._batch.flags[0] & ENDED else self._names.copy()
+
+    def _by_name(self, values: Iterable[Any]) -> dict[str, Any]:
+        # Filling a copy saves growing a new dict, which is a tenth of a step.
+        named: dict[str, Any] = self._nobody.copy()
+        named.update(zip(self._names, values, strict=False))
+        return named
+
+    def _routes(self, actions: Mapping[str, Any]) -> Array:
+        if not isinstance(actions, Mapping):
+            raise ValueError(
+                f"Actions are a dict from robot names, not a {type(actions).__name__}."
+            )
+        if list(actions) == self._names:
+            moves = list(actions.values())
+        elif strangers := actions.keys() - self._nobody.keys():
+            raise ValueError(
+                f"Unknown agent {min(strangers, key=str)!r}: they are robot_0 to {self._names[-1]}."
+            )
+        else:
+            moves = [actions.get(name, 0) for name in self._names]
+        length = self._batch.given.route_length
+        routes = spaces.as_routes(moves, len(moves), length)
+        return spaces.as_routes_one_by_one(moves, self._names, length) if routes is None else routes

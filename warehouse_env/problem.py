@@ -1,0 +1,131 @@
+"""Settings, checked against their map and turned into cells: all that a seed does not change."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from warehouse_env.compiled import Array, frozen
+from warehouse_env.layout.grid import Kind, Layout
+from warehouse_env.layout.instances import read_instance
+from warehouse_env.layout.maps import load_layout
+from warehouse_env.schedule import Schedule, build_schedule, main_part, stranded
+from warehouse_env.settings import Positions, Settings
+
+_NO_CELLS = np.empty(0, np.int32)
+
+
+@dataclass(frozen=True)
+class Problem:
+    settings: Settings  # with the task and fleet size that an instance implies
+    layout: Layout
+    starts: Array  # one for each robot if `fixed_starts`, else a pool
+    fixed_starts: bool
+    goals: Array  # the stops of listed tasks, else a pool
+    task_offsets: Array  # (tasks + 1,) into `goals`; empty for a pool
+    depots: Array  # where a repaired robot may return; robot i's home comes at index i
+    goal_weights: Array  # (cells,)
+    schedule: Schedule
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, goal_weights=frozen(state["goal_weights"]))
+
+
+def build_problem(settings: Settings, layout: Layout | None = None) -> Problem:
+    """A `layout` saves reading the map again."""
+    given = settings.model_fields_set
+    if layout is None and (settings.instance is None or "map" in given):
+        layout = load_layout(settings.map, settings.map_name)
+    if settings.instance is not None:
+        robots = settings.robots if "robots" in given else None
+        task, layout, starts, goals, offsets = read_instance(settings.instance, robots, layout)
+        if settings.start_cells or settings.goal_cells:
+            raise ValueError(
+                "An instance fixes the starts and goals: drop start_cells, goal_cells."
+            )
+        if "task" in given and settings.task != task:
+            raise ValueError(f"{settings.instance} is a {task!r} task, not {settings.task!r}.")
+        settings = Settings(**settings.given() | {"task": task, "robots": len(starts)})
+        fixed_starts = True
+    else:
+        assert layout is not None
+        starts, fixed_starts = _starts(settings, layout)
+        goals, offsets = _goals(settings, layout)
+    # A one-shot problem may be unsolvable; in the other tasks any robot may be sent anywhere.
+    listed_one_shot = settings.task == "one_shot" and len(offsets) > 0
+    depots = layout.parking if settings.task == "orders" else starts
+    bays = np.flatnonzero(layout.is_bay) if settings.task == "orders" else _NO_CELLS
+    if not listed_one_shot:
+        _check_connected(layout, np.unique(np.concatenate([bays, goals, starts])))
+    schedule = build_schedule(settings, layout, np.union1d(goals, np.flatnonzero(layout.is_bay)))
+    weights = _goal_weights(layout, goals, settings.task)
+    return Problem(
+        settings, layout, starts, fixed_starts, goals, offsets, depots, weights, schedule
+    )
+
+
+def _starts(settings: Settings, layout: Layout) -> tuple[Array, bool]:
+    if settings.task == "orders":
+        _check_stations(layout)
+        _check_room(settings.robots, layout.parking, "parking cells")
+        if settings.start_cells is None:
+            return layout.parking[: settings.robots], True
+    cells = _chosen(layout, "start_cells", settings.start_cells, layout.start_marks)
+    unique, counts = np.unique(cells, return_counts=True)
+    if len(unique) < len(cells):
+        raise ValueError(f"start_cells: the {layout.describe(unique[counts.argmax()])} comes twice")
+    _check_room(settings.robots, cells, "start cells")
+    return cells, settings.start_cells is not None and len(cells) == settings.robots
+
+
+def _goals(settings: Settings, layout: Layout) -> tuple[Array, Array]:
+    if settings.task == "orders":
+        if settings.goal_cells is not None:
+            raise ValueError("goal_cells: orders go to stations; set task to 'goals' or 'one_shot'")
+        return np.concatenate([layout.pickups, layout.dropoffs]), _NO_CELLS
+    cells = _chosen(layout, "goal_cells", settings.goal_cells, layout.goal_marks)
+    if settings.task == "one_shot" and len(settings.goal_cells or ()) == settings.robots:
+        return cells, np.arange(len(cells) + 1, dtype=np.int32)
+    cells = np.unique(cells)
+    if settings.task == "one_shot":
+        _check_room(settings.robots, cells, "goal cells")
+    if not len(cells):
+        raise ValueError("goal_cells: there are none")
+    return cells, _NO_CELLS
+
+
+def _chosen(layout: Layout, name: str, positions: Positions | None, marks: Array) -> Array:
+    if positions is None:
+        return marks if len(marks) else layout.largest_part
+    try:
+        return np.array([layout.cell(*position) for position in positions], np.int32)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
+def _check_stations(layout: Layout) -> None:
+    for kind, letter in ((Kind.PICKUP, "P"), (Kind.DROPOFF, "D"), (Kind.PARKING, "R")):
+        if kind not in layout.kinds:
+            raise ValueError(
+                f"The orders task needs a {kind.name.lower()} cell ({letter}), and {layout.name}"
+                " has none. For a map without stations, set task to 'goals' or 'one_shot'."
+            )
+
+
+def _check_room(robots: int, cells: Array, what: str) -> None:
+    if robots > len(cells):
+        raise ValueError(f"Too many robots: {robots}, with only {len(cells)} {what}.")
+
+
+def _check_connected(layout: Layout, places: Array) -> None:
+    lost = stranded(layout, places, main_part(layout, places))
+    if len(lost):
+        raise ValueError(f"The {layout.describe(lost[0])} is unreachable from the main floor.")
+
+
+def _goal_weights(layout: Layout, goals: Array, task: str) -> Array:
+    weights = np.bincount(goals, minlength=layout.size).astype(np.float64)
+    if task == "orders":
+        weights[layout.pickups] /= len(layout.pickups)
+        weights[layout.dropoffs] /= len(layout.dropoffs)
+    return frozen(weights / weights.sum())

@@ -1,0 +1,88 @@
+"""Named bundles of settings, and the files that hold them."""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from warehouse_env.files import FileError, read_mapping
+from warehouse_env.layout.maps import is_built_in, is_map_text
+from warehouse_env.settings import Settings
+from warehouse_env.validation import unknown
+
+FORMAT = 1
+
+
+class Scenario(NamedTuple):
+    description: str
+    settings: dict[str, Any]
+
+
+_MIDDLE_AISLE = [[7, column] for column in range(16, 22)]
+SCENARIOS = {
+    "small": Scenario("10 robots and 360 orders an hour on the small floor", {}),
+    "busy": Scenario(
+        "25 robots and 720 orders an hour on the small floor", {"robots": 25, "order_rate": 0.2}
+    ),
+    "large": Scenario(
+        "100 robots and 1,800 orders an hour on the large floor",
+        {"map": "warehouse_large", "robots": 100, "order_rate": 0.5},
+    ),
+    "faulty": Scenario(
+        "25 robots, 360 orders an hour, lost messages, missed steps, a closure and two deaths",
+        {
+            "robots": 25,
+            "message_loss": 0.2,
+            "miss_probability": 0.1,
+            "events": [
+                {"step": 500, "kill_robot": 3},
+                {"step": 900, "block_cells": _MIDDLE_AISLE},
+                {"step": 1500, "kill_robot": 7},
+                {"step": 2700, "unblock_cells": _MIDDLE_AISLE},
+            ],
+        },
+    ),
+    "kiva": Scenario(
+        "100 robots with endless goals among rows of pods",
+        {"map": "kiva", "task": "goals", "robots": 100, "max_cycles": 1000},
+    ),
+    "sortation": Scenario(
+        "400 robots with endless goals among chutes",
+        {"map": "sortation", "task": "goals", "robots": 400, "max_cycles": 500},
+    ),
+    "one_shot": Scenario(
+        "30 robots with one goal each among random obstacles",
+        {"map": "random(density=0.1)", "task": "one_shot", "robots": 30, "max_cycles": 256},
+    ),
+}
+
+
+def load_settings(scenario: str | os.PathLike[str] | None = None, **changes: Any) -> Settings:
+    """The settings of a built-in scenario or a scenario file, with some of them changed."""
+    if scenario is None:
+        return Settings(**changes)
+    if scenario in SCENARIOS:
+        return Settings(**SCENARIOS[str(scenario)].settings | changes)
+    path = Path(scenario).expanduser()
+    if not path.suffix and not path.is_file():
+        raise ValueError(unknown("scenario", str(scenario), SCENARIOS))
+    if path.suffix.lower() in (".scen", ".json"):
+        return Settings(**{"instance": path} | changes)
+    if path.suffix.lower() == ".map":
+        return Settings(**{"map": path, "task": "goals"} | changes)
+    if path.suffix.lower() == ".txt":
+        return Settings(**{"map": path} | changes)
+    return Settings(**_read_scenario_file(path) | changes)
+
+
+def _read_scenario_file(path: Path) -> dict[str, Any]:
+    values = {str(name).lower(): value for name, value in read_mapping(path).items()}
+    if (version := values.pop("format", FORMAT)) != FORMAT:
+        raise FileError(path, f"has format {version!r}; this fleetgym reads format {FORMAT}")
+    for name in ("map", "instance"):
+        source = values.get(name)
+        if isinstance(source, str) and not is_map_text(source) and not is_built_in(source):
+            values[name] = path.parent / Path(source.replace("\\", "/")).expanduser()
+    try:
+        return Settings(**values).given()
+    except ValueError as error:
+        raise FileError(path, str(error)) from None

@@ -1,0 +1,103 @@
+"""One robot's spaces, and the checks and reshaping between them and the kernel's arrays."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from warehouse_env.batch import Batch
+from warehouse_env.compiled import Array
+from warehouse_env.observations import OWN_STATE, PLANES
+from warehouse_env.settings import Settings
+
+
+def action_space(route_length: int) -> spaces.Space[Any]:
+    return spaces.Discrete(5) if route_length == 1 else spaces.MultiDiscrete([5] * route_length)
+
+
+def observation_space(batch: Batch) -> spaces.Space[Any]:
+    settings = batch.given
+    if callable(settings.observation):
+        return settings.observation_space or _probe_space(settings)
+    side = 2 * settings.view_radius + 1
+    grid = spaces.Box(-1, 1, (len(PLANES), side, side), np.float32)
+    if settings.observation == "dict":
+        own = spaces.Box(-1, 1, (len(OWN_STATE),), np.float32)
+        return spaces.Dict({"grid": grid, "state": own})
+    return (
+        grid if settings.observation == "grid" else spaces.Box(-1, 1, (batch.columns,), np.float32)
+    )
+
+
+def shaped_observations(batch: Batch, space: spaces.Space[Any], rows: Array) -> Any:
+    """The kernel's rows in the chosen form, with one entry for each robot of each warehouse."""
+    form = batch.given.observation
+    if callable(form):
+        made = [_call(form, batch, index, space.shape) for index in range(len(rows))]
+        return np.concatenate(made).astype(space.dtype, copy=False)
+    rows = rows.reshape(-1, batch.columns)
+    if form in ("flat", "compact"):
+        return rows
+    side = 2 * batch.given.view_radius + 1
+    grid = rows[:, : -len(OWN_STATE)].reshape(-1, len(PLANES), side, side)
+    return grid if form == "grid" else {"grid": grid, "state": rows[:, -len(OWN_STATE) :]}
+
+
+def shaped_masks(masks: Array, route_length: int) -> Array:
+    """(robots, 5); for routes (robots, route_length, 5), where only first moves are ever marked."""
+    masks = masks.reshape(-1, 5)
+    if route_length == 1:
+        return masks
+    routes = np.ones((len(masks), route_length, 5), np.int8)
+    routes[:, 0] = masks
+    return routes
+
+
+def as_routes(actions: Any, robots: int, route_length: int) -> Array | None:
+    """(robots, route_length) int64, or None unless all are moves or all are whole routes."""
+    try:
+        moves = np.asarray(actions)
+    except ValueError:
+        return None
+    if moves.dtype.kind not in "iu" or moves.shape not in ((robots,), (robots, route_length)):
+        return None
+    routes = np.zeros((robots, route_length), np.int64)
+    if moves.ndim == 1:
+        routes[:, 0] = moves
+    else:
+        routes[:] = moves
+    return routes if routes.view(np.uint64).max() < 5 else None
+
+
+def as_routes_one_by_one(actions: Any, names: Any, route_length: int) -> Array:
+    """The slow way, for a mix of moves and routes. Names the first action that is neither."""
+    routes = []
+    for name, action in zip(names, actions, strict=True):
+        route = as_routes([action], 1, route_length)
+        if route is None:
+            routes_too = f", or a route of {route_length} of them" if route_length > 1 else ""
+            raise ValueError(
+                f"The action of {name} is {action!r:.80}, which is outside the action space:"
+                f" an integer from 0 to 4{routes_too}."
+            )
+        routes.append(route)
+    return np.concatenate(routes)
+
+
+def _probe_space(settings: Settings) -> spaces.Space[Any]:
+    assert callable(settings.observation)
+    probe = Batch(settings, 1, fixed_fleet=False)
+    probe.reset({0: 0}, {})
+    probe.begin()
+    sample = _call(settings.observation, probe, 0, None)
+    return spaces.Box(-np.inf, np.inf, sample.shape[1:], np.float32)
+
+
+def _call(function: Any, batch: Batch, index: int, shape: tuple[int, ...] | None) -> Array:
+    made = np.asarray(function(batch.view(index)))
+    if made.shape != (batch.robots, *(made.shape[1:] if shape is None else shape)):
+        raise ValueError(
+            f"The observation function gave shape {made.shape}; expected {batch.robots} rows,"
+            " one for each robot" + ("." if shape is None else f", of shape {shape}.")
+        )
+    return made
