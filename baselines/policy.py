@@ -18,3 +18,9 @@ class Policy(Protocol):
 
     def act(self, observations: Mapping[str, Any], view: Any) -> Mapping[str, Any]:
         """Return an action for each agent. An agent left out waits."""
+
+
+def as_actions(view: Any, routes: Any) -> dict[str, Any]:
+    """A (robots, route_length) array as the dict that `env.step` takes."""
+    actions = routes if routes.shape[1] > 1 else routes[:, 0].tolist()
+    return dict(zip(view.agents, actions, strict=True))

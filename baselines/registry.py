@@ -10,7 +10,13 @@ from warehouse_env.validation import parse_call, unknown
 _BUILT_IN = {
     "random": "baselines.planners.random:Random",
     "astar": "baselines.planners.astar:IndependentAStar",
+    "prioritized": "baselines.planners.prioritized:Prioritized",
+    "whca": "baselines.planners.prioritized:Whca",
+    "cbs": "baselines.planners.cbs:Cbs",
+    "ecbs": "baselines.planners.cbs:Ecbs",
+    "pbs": "baselines.planners.pbs:Pbs",
     "pibt": "baselines.planners.pibt:Pibt",
+    "lacam": "baselines.planners.lacam:Lacam",
 }
 
 

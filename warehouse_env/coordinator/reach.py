@@ -7,7 +7,7 @@ from warehouse_env.layout.roads import Access, Roads, set_access
 
 @inlined
 def in_reach(fleet: Fleet, robot: int, cell: int) -> bool:
-    for place in range(fleet.robots[robot].reach_size):  # noqa: SIM110 (numba has no `any`)
+    for place in range(fleet.robots[robot].reach_size):
         if fleet.reach[robot, place] == cell:
             return True
     return False

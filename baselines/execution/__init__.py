@@ -1,0 +1,1 @@
+"""What turns any planner into a policy: targets, replanning, and rules that keep plans safe."""

@@ -1,0 +1,274 @@
+"""The loop that every planner shares."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from baselines.execution.options import DEFAULT_PERIOD, DEFAULT_WINDOW, ExecutionOptions
+from baselines.execution.permits import issue_permits
+from baselines.execution.plans import (
+    Rules,
+    Traffic,
+    commit,
+    new_plans,
+    remaining_paths,
+    with_capacity,
+)
+from baselines.execution.survey import Need, survey
+from baselines.execution.turns import new_turns
+from baselines.policy import as_actions
+from baselines.search.configurations import search_configurations
+from baselines.search.pibt_step import DeadEnds, new_crowd
+from baselines.search.query import NO_WINDOW, Query
+from baselines.search.rollout import roll_out
+from warehouse_env import Lease, View
+from warehouse_env.compiled import Array
+from warehouse_env.layout.distances import Distances, new_distances
+
+_STUCK_STEPS = 15  # with no robot getting any nearer
+_ONE_SHOT_BUDGET = 20_000_000
+# Reports lost, and the moves to release ahead from that share on. Long routes hold cells longer.
+_ROUTE_MOVES = ((0.15, 5), (0.07, 4), (0.02, 3), (0.002, 2), (0.0, 1))
+_COUNTERS = ("calls", "unsolved", "fallbacks", "escapes", "expansions")
+
+
+class Executor:
+    """A policy made of a planner. Subclasses give `plan`; this keeps its plans safe and current."""
+
+    Options: ClassVar[type[ExecutionOptions]] = ExecutionOptions
+    coordinated: ClassVar[bool] = True  # its paths avoid one another
+    avoids_moving_robots: ClassVar[bool] = False  # so it can plan a few robots around the rest
+    shares_goals: ClassVar[bool] = False  # it copes with two robots bound for one cell
+    searches_past_window: ClassVar[bool] = False
+
+    def __init__(self, **options: Any) -> None:
+        self.options: Any = self.Options(**options)
+        self._counts: Counter[str] = Counter()
+        self._agents: tuple[str, ...] = ()
+
+    def plan(self, query: Query, distances: Distances) -> Array | None:
+        """(agents, steps) int32 cells from each start on, or None if no plan was found."""
+        raise NotImplementedError
+
+    def default_window(self, view: View) -> int | None:
+        return None if view.task == "one_shot" else DEFAULT_WINDOW
+
+    def default_period(self, view: View) -> int:
+        return min(DEFAULT_PERIOD, self.window)
+
+    def prepare(self, view: View) -> None:
+        """Called at the end of `reset`, for a planner's own set-up."""
+
+    def reset(self, view: View, seed: int | None = None) -> None:
+        options, cells, robots = self.options, view.layout.size, len(view.agents)
+        window = options.window
+        if window == "auto" and (window := self.default_window(view)) is not None:
+            window = max(window, options.replan_period or 1)
+        self.window = window or NO_WINDOW
+        self.period = options.replan_period or self.default_period(view)
+        whole_problem = view.task == "one_shot" and window is None
+        self.budget = options.budget or max(
+            8000 * robots, _ONE_SHOT_BUDGET if whole_problem else 200_000
+        )
+        self.crowd = new_crowd(cells, robots, DeadEnds[options.dead_ends.upper()])
+        self._rules = self._choose_rules(view)
+        self._plans = new_plans(cells, robots, view.goals.shape[1], view.route_length + 2)
+        self._turns = new_turns(view, options.station_turns, options.waiting_cells)
+        self._unruled = None if options.endpoint_rule else _without_endpoint_rule(view.tables())
+        self._random = np.random.default_rng(seed)
+        self._next_call = self._retry_step = self._escape_step = view.step
+        self._failures = self._escapes_failed = 0
+        self._escaping = False
+        self._counts = Counter(dict.fromkeys(_COUNTERS, 0))
+        self._agents = view.agents
+        self.prepare(view)
+
+    def act(self, observations: Mapping[str, Any], view: View) -> dict[str, Any]:
+        return as_actions(view, self.routes(view))
+
+    def routes(self, view: View) -> Array:
+        """(robots, route_length) This step's actions as an array."""
+        if view.agents != self._agents:
+            raise ValueError("Call policy.reset(env.view()) after each env.reset().")
+        distances, rules = self._unruled or view.tables(), self._rules
+        due = view.step >= self._next_call
+        need = survey(
+            self._plans, rules, self._turns, view.robots, view.upcoming, distances, view.step, due
+        )
+        if need:
+            self._replan(view, distances, need)
+        actions = np.zeros((len(view.agents), view.route_length), np.int64)
+        ahead = self.moves_ahead(view)
+        issue_permits(
+            self._plans,
+            rules,
+            view.robots,
+            view.action_masks,
+            distances.roads,
+            view.step,
+            ahead,
+            actions,
+        )
+        return actions
+
+    def counters(self) -> dict[str, int]:
+        """Planning calls and how they ended; robot-steps held by the traffic rule; its cycles."""
+        if not self._agents:
+            return {}
+        tally = self._plans.tally[0]
+        return {
+            **self._counts,
+            "held": int(tally["held"]),
+            "held_cycles": int(tally["held_cycles"]),
+        }
+
+    def count(self, name: str, amount: int = 1) -> None:
+        self._counts[name] += int(amount)
+
+    def moves_ahead(self, view: View) -> int:
+        if not self._rules.routes:
+            return 1
+        silence = self._plans.tally["silence"][0]
+        fitted = next(moves for share, moves in _ROUTE_MOVES if silence >= share)
+        return min(self.options.route_moves or fitted, view.route_length)
+
+    def _choose_rules(self, view: View) -> Rules:
+        options, traffic = self.options, self.options.traffic
+        one_by_one = self.window == NO_WINDOW and self.avoids_moving_robots
+        if traffic == "auto":
+            joint = not one_by_one or view.task == "one_shot" or view.route_length > 1
+            traffic = "graph" if joint else "reservations"
+        if traffic == "reservations" and view.route_length > 1:
+            raise ValueError(
+                "traffic='reservations' gives one-step permits: it needs route_length=1."
+            )
+        return Rules(
+            window=self.window,
+            horizon=NO_WINDOW if self.searches_past_window else self.window,
+            traffic=Traffic[traffic.upper()].value,
+            routes=view.route_length > 1 and traffic == "graph",
+            coordinated=self.coordinated,
+            share_goals=self.shares_goals,
+            piecemeal=one_by_one and traffic != "graph",
+            trust_silent=options.silent_robots == "trust",
+            replan_on_change=options.replan_on_change,
+            recovery=options.recovery,
+            one_shot=view.task == "one_shot",
+            lease_steps=view.heartbeat_timeout_steps,
+        )
+
+    def _replan(self, view: View, distances: Distances, need: int) -> None:
+        if need == Need.SOME and view.step >= self._retry_step:
+            query = self._query(view, everyone=False)
+            if (paths := self._call(query, distances)) is not None:
+                return self._commit(view, query, paths, everyone=False)
+            if not self.options.recovery:
+                return self._back_off(view.step)
+        if need == Need.SOME and not self.options.recovery:
+            return None
+        if self._escaping and need != Need.AT_ONCE and self._still_escaping(view, distances):
+            return None
+        query = self._query(view, everyone=True)
+        paths = self._plan_everyone(view, query, distances)
+        if paths is None and need == Need.AT_ONCE:
+            paths = query.starts[:, None]
+        return None if paths is None else self._commit(view, query, paths, everyone=True)
+
+    def _plan_everyone(self, view: View, query: Query, distances: Distances) -> Array | None:
+        step, rolling = view.step, self.window != NO_WINDOW
+        self._next_call = step + self.period
+        if (paths := self._escape(view, query, distances)) is not None:
+            return paths
+        if step >= self._retry_step:
+            if (paths := self._call(query, distances)) is not None:
+                self._failures = 0
+                if (
+                    not rolling
+                    and (paths[:, -1] == self._plans.tracks["target"][query.robots]).all()
+                ):
+                    self._next_call = NO_WINDOW << 2
+                return paths
+            if not rolling:
+                self._back_off(step)
+        if not self.options.fallback:
+            self._next_call = max(step + 1, self._retry_step)
+            return None
+        self.count("fallbacks")
+        return roll_out(
+            self.crowd, query, distances, max(min(self.window, DEFAULT_WINDOW), self.period)
+        )
+
+    def _back_off(self, step: int) -> None:
+        """A search to the goals that failed would soon fail again, at the full budget."""
+        self._retry_step = step + (DEFAULT_PERIOD << min(self._failures, 20))
+        self._failures += 1
+
+    def _escape(self, view: View, query: Query, distances: Distances) -> Array | None:
+        """A windowed planner, or PIBT, can hold the whole fleet in place. A complete one cannot."""
+        stuck = view.step - self._plans.tally["progress_step"][0]
+        self._escaping = False
+        if stuck < _STUCK_STEPS:
+            self._escapes_failed = 0
+            return None
+        if not (self.options.fallback and self.options.recovery) or view.step < self._escape_step:
+            return None
+        budget = max(self.budget, 2_000_000)
+        paths, _ = search_configurations(
+            self.crowd, query._replace(window=NO_WINDOW, budget=budget), distances
+        )
+        if paths is None or paths.shape[1] == 1:
+            self._escape_step = view.step + (_STUCK_STEPS << min(self._escapes_failed, 20))
+            self._escapes_failed += 1
+            return None
+        self.count("escapes")
+        self._escaping, self._escape_version = True, distances.roads.version[0]
+        return paths
+
+    def _still_escaping(self, view: View, distances: Distances) -> bool:
+        """An escape runs until it gets some robot nearer than ever, unless the map changes."""
+        tally, tracks = self._plans.tally[0], self._plans.tracks
+        stuck = view.step - tally["progress_step"] >= _STUCK_STEPS
+        valid = distances.roads.version[0] == self._escape_version and not tally["jammed"]
+        return bool(stuck and valid and (tracks["done"] < tracks["last"]).any())
+
+    def _call(self, query: Query, distances: Distances) -> Array | None:
+        if not len(query.starts):
+            return query.starts[:, None]
+        paths = self.plan(query, distances)
+        self._counts["calls"] += 1
+        self._counts["unsolved"] += paths is None
+        return paths
+
+    def _query(self, view: View, everyone: bool) -> Query:
+        tracks = self._plans.tracks
+        planned = ~tracks["pinned"]
+        if not everyone:
+            planned &= tracks["target"] != tracks["planned_for"]
+        (robots,) = planned.nonzero()
+        robots = robots[tracks["rank"][robots].argsort(kind="stable")]
+        starts = tracks["start"]
+        # A dead robot's cells are barred already, and another robot may be standing on one.
+        (others,) = (~planned & (view.lease == Lease.LIVE.value) & self.coordinated).nonzero()
+        return Query(
+            robots=robots,
+            starts=starts[robots],
+            goals=self._plans.goals[robots],
+            waited=np.int64(view.step) - tracks["away_since"][robots].astype(np.int64),
+            fixed=starts[others, None]
+            if everyone
+            else remaining_paths(self._plans, others, view.step),
+            window=self._rules.horizon,
+            budget=self.budget,
+            key=self._random.bit_generator.random_raw() >> 1,
+        )
+
+    def _commit(self, view: View, query: Query, paths: Array, everyone: bool) -> None:
+        self._plans = with_capacity(self._plans, paths.shape[1] + view.route_length + 1)
+        commit(self._plans, query.robots, np.ascontiguousarray(paths), everyone, view.step)
+
+
+def _without_endpoint_rule(tables: Distances) -> Distances:
+    roads = tables.roads._replace(is_bay=np.zeros_like(tables.roads.is_bay))
+    return new_distances(roads, tables.steps.nbytes)

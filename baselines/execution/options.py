@@ -1,0 +1,75 @@
+"""The rules of execution. Each of the published ablations is one keyword."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from warehouse_env.validation import Options
+
+DEFAULT_WINDOW, DEFAULT_PERIOD = 20, 5
+
+
+class ExecutionOptions(Options):
+    window: Annotated[int, Field(ge=1, le=10_000)] | Literal["auto"] | None = Field(
+        "auto",
+        description="Steps for which a plan is free of conflicts; none plans all the way to the"
+        " goals. `auto` is 20, or none for one-shot problems",
+    )
+    replan_period: int | None = Field(
+        None, ge=1, description="Steps between calls, at most `window`; by default 5"
+    )
+    budget: int | None = Field(
+        None,
+        ge=1,
+        le=10**10,
+        description="Low-level expansions in one call. By default 8,000 a robot and at least"
+        " 200,000; at least 20 million for a one-shot problem with no window",
+    )
+    fallback: bool = Field(
+        True,
+        description="Use PIBT for a call that fails, and LaCAM when the whole fleet is stuck."
+        " Off, a failed call keeps the old plans",
+    )
+    traffic: Literal["auto", "graph", "reservations", "none"] = Field(
+        "auto",
+        description="`graph` keeps the planned order at every cell; `reservations` only keeps"
+        " robots apart. `auto` is `graph`, but `reservations` where robots are planned to their"
+        " goals one by one",
+    )
+    recovery: bool = Field(
+        True, description="Replan everyone when reservations hold robots for good"
+    )
+    station_turns: bool = Field(True, description="One robot at a time drives to each station")
+    waiting_cells: int = Field(
+        8,
+        ge=0,
+        le=1000,
+        description="Spare parking cells for each station's queue; the rest wait at home",
+    )
+    endpoint_rule: bool = Field(True, description="Paths may end in a bay, but never cross one")
+    silent_robots: Literal["guard", "trust"] = Field(
+        "guard",
+        description="`guard` keeps clear of a silent robot's reach;"
+        " `trust` takes its last report as true",
+    )
+    replan_on_change: bool = Field(
+        True, description="Replan at once when cells close or open, for a closure or a dead robot"
+    )
+    route_moves: int | None = Field(
+        None,
+        ge=1,
+        description="Moves released ahead where `route_length` allows;"
+        " by default fitted to the loss seen",
+    )
+    dead_ends: Literal["corridors", "bays", "off"] = Field(
+        "corridors", description="Where PIBT backs off, to pull out a robot that it cannot push"
+    )
+
+    @model_validator(mode="after")
+    def _period_fits(self) -> Self:
+        window = DEFAULT_WINDOW if self.window == "auto" else self.window
+        if window is not None and (self.replan_period or 1) > window:
+            raise ValueError(
+                f"replan_period must be from 1 to window ({window}), not {self.replan_period}"
+            )
+        return self

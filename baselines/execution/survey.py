@@ -1,0 +1,129 @@
+"""Each step: read the reports into the plans, and say whether they need making again."""
+
+from enum import IntEnum
+
+from baselines.execution.plans import Plans, Rules, Traffic, stand_still, stay
+from baselines.execution.retreat import drop_failed_moves, retreat_from_dead
+from baselines.execution.targets import choose_targets
+from baselines.execution.turns import Turns, update_turns
+from baselines.search.query import NO_WINDOW
+from warehouse_env import Lease
+from warehouse_env.compiled import Array, Record, inlined, kernel, routine
+from warehouse_env.layout.distances import Distances, steps_between
+from warehouse_env.layout.grid import NOWHERE
+from warehouse_env.layout.roads import Access, Roads
+
+_SILENCE_MEMORY = 2000  # reports
+
+
+class Need(IntEnum):
+    NOTHING = 0
+    SOME = 1  # the robots whose target is not the one that they were planned for
+    ALL = 2
+    AT_ONCE = 3  # the old plans are no longer safe
+
+
+@kernel
+def survey(
+    plans: Plans,
+    rules: Rules,
+    turns: Turns,
+    robots: Array,
+    upcoming: Array,
+    distances: Distances,
+    step: int,
+    due: bool,
+) -> int:
+    """Returns a Need; with any but NOTHING, the tracks hold the next call's starts and targets."""
+    tally = plans.tally[0]
+    need = _follow_reports(plans, rules, robots, step)
+    if rules.routes:
+        retreat_from_dead(plans, rules, robots)
+    if turns.enabled:
+        update_turns(turns, robots, distances)
+    changed = tally.version != distances.roads.version[0]
+    tally.version = distances.roads.version[0]
+    if changed and not rules.coordinated:
+        _drop_cut_plans(plans, distances.roads)
+    if due or tally.jammed or (changed and rules.coordinated and rules.replan_on_change):
+        need = max(need, Need.ALL.value)
+    if need or rules.window == NO_WINDOW:
+        if rules.traffic != Traffic.NONE and not rules.routes:
+            drop_failed_moves(plans, robots)
+        choose_targets(plans, rules, turns, robots, upcoming, distances)
+        _note_progress(plans, robots, distances, step)
+    if not need and rules.window == NO_WINDOW:
+        for track in plans.tracks:
+            if track.target != track.planned_for and not track.pinned:
+                return Need.SOME.value if rules.piecemeal else Need.ALL.value
+    return need
+
+
+@routine
+def _follow_reports(plans: Plans, rules: Rules, robots: Array, step: int) -> int:
+    unsafe = False
+    live = silent = 0
+    for robot in range(len(robots)):
+        track, known = plans.tracks[robot], robots[robot]
+        if not _is_on_plan(plans, robot, known) or (track.retreating and _has_stopped(known)):
+            stand_still(plans, robot, known, step)
+            unsafe = True
+        track.done = known.moves
+        if not rules.routes and (known.age == 0 or rules.trust_silent):
+            track.released = track.done  # its permit has run out
+        track.released = max(track.released, track.done)
+        if known.ticket != track.ticket or known.cell == track.target:
+            track.away_since = step
+        if known.ticket != track.ticket or known.service_left:
+            plans.tally[0].progress_step = step
+        if known.lease != track.lease:
+            track.planned_for = NOWHERE
+        track.ticket = known.ticket
+        track.lease = known.lease
+        live += known.lease == Lease.LIVE
+        silent += known.lease == Lease.LIVE and known.age > 0
+    if step and live:
+        share = max(min(live / _SILENCE_MEMORY, 1.0), 1 / step)
+        plans.tally[0].silence += share * (silent / live - plans.tally[0].silence)
+    return Need.AT_ONCE.value if unsafe and rules.coordinated else Need.NOTHING.value
+
+
+@inlined
+def _is_on_plan(plans: Plans, robot: int, known: Record) -> bool:
+    """False also for a robot just taken away, or just brought back."""
+    track = plans.tracks[robot]
+    return (
+        track.done <= known.moves <= track.last
+        and stay(plans, robot, known.moves).cell == known.cell
+    )
+
+
+@inlined
+def _has_stopped(known: Record) -> bool:
+    return known.age == 0 and known.reach_size == 1
+
+
+@routine
+def _drop_cut_plans(plans: Plans, roads: Roads) -> None:
+    for robot in range(len(plans.tracks)):
+        track = plans.tracks[robot]
+        for number in range(track.done + 1, track.last + 1):
+            if roads.access[stay(plans, robot, number).cell] != Access.OPEN:
+                track.planned_for = NOWHERE
+
+
+@routine
+def _note_progress(plans: Plans, robots: Array, distances: Distances, step: int) -> None:
+    """The fleet progresses while some robot gets nearer than ever, or none has anywhere to go."""
+    progress, work = False, False
+    for robot in range(len(robots)):
+        track, aim = plans.tracks[robot], plans.goals[robot, 0]
+        if track.pinned:
+            continue
+        walk = steps_between(distances, track.start, aim)
+        work |= walk > 0 or track.wish != track.target
+        progress |= aim == track.aim and walk < track.best
+        track.best = min(track.best, walk) if aim == track.aim else walk
+        track.aim = aim
+    if progress or not work:
+        plans.tally[0].progress_step = step

@@ -1,0 +1,206 @@
+"""Conflict-based search (Sharon et al., 2015), and its bounded form ECBS (Barer et al., 2014).
+
+They are one search: among nodes within `factor` of the lowest bound, expand the one with fewest
+conflicts. With a factor of 1 the plan has the least sum of costs.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from baselines.execution.options import ExecutionOptions
+from baselines.planners.searching import SearchingPlanner
+from baselines.search import heap
+from baselines.search.query import Query
+from baselines.search.table import forbid, withdraw
+from baselines.search.workspace import (
+    NO_PATH,
+    Workspace,
+    adopt,
+    constraint_owner,
+    cost,
+    find_conflict,
+    lower_bound,
+    out_of_budget,
+    plan_agent,
+    plan_all_alone,
+    raise_bound,
+    weigh_conflicts,
+)
+from warehouse_env import View
+from warehouse_env.compiled import Array, Record, inlined, kernel, records, routine
+from warehouse_env.layout.distances import Distances
+from warehouse_env.layout.grid import NOWHERE
+
+_ROOT = 0
+_COST_BITS = 23
+# A node adds one constraint to its parent's, and gives that agent a new path.
+NODE = records(
+    path=np.int64,
+    cost=np.int64,
+    bound=np.int64,
+    conflicts=np.int64,
+    parent=np.int32,
+    agent=np.int32,
+    source=np.int32,  # NOWHERE bars the cell; a cell bars the move from it
+    cell=np.int32,
+    step=np.int32,
+    expanded=np.bool_,
+)
+
+
+class Tree(NamedTuple):
+    nodes: Array  # NODE
+    by_bound: Array  # heap of the open nodes
+    beyond: Array  # heap, by cost, of those out of focus
+    focus: Array  # heap, by conflicts
+    root_paths: Array  # (robots,)
+    paths: Array  # (robots,) scratch
+
+
+class Cbs(SearchingPlanner):
+    """Conflict-based search: the least sum of costs within the window."""
+
+    def prepare(self, view: View) -> None:
+        super().prepare(view)
+        capacity, robots = min(self.budget + 3, 1 << 21), len(view.agents)
+        heaps = (heap.new_heap(capacity) for _ in range(3))
+        self._tree = Tree(np.empty(capacity, NODE), *heaps, *np.empty((2, robots), np.int64))
+
+    def solve(self, query: Query, distances: Distances) -> bool:
+        factor = getattr(self.options, "factor", 1.0)
+        solved, splits = _search(self.space, self._tree, query, distances, factor)
+        self.count("splits", splits)
+        return solved
+
+
+class EcbsOptions(ExecutionOptions):
+    factor: float = Field(
+        1.2, ge=1, le=10, description="The most that a plan may cost, over the optimum"
+    )
+
+
+class Ecbs(Cbs):
+    """Enhanced CBS: within a factor of the least sum of costs, and far quicker in a crowd."""
+
+    Options = EcbsOptions
+
+
+@kernel
+def _search(
+    space: Workspace, tree: Tree, query: Query, distances: Distances, factor: float
+) -> tuple[bool, int]:
+    """Returns whether it found a plan, and how many nodes it split."""
+    agents = len(query.starts)
+    if not plan_all_alone(space, query, distances, factor):
+        return False, 0
+    _plant(space, tree, agents)
+    size, splits = 1, 0
+    while size + 2 <= len(tree.nodes) and not out_of_budget(space):
+        index = _next_in_focus(tree, factor)
+        if index < 0:
+            break
+        _load(space, tree, index, agents)
+        if not find_conflict(space, agents):
+            return True, splits
+        splits += 1
+        tree.nodes[index].conflicts = space.conflict[0].count
+        _split(tree, index, size, space.conflict[0])
+        for child in range(size, size + 2):
+            if _replan(space, tree, query, distances, child, factor):
+                _open(tree, child)
+        size += 2
+    return False, splits
+
+
+@routine
+def _plant(space: Workspace, tree: Tree, agents: int) -> None:
+    heap.clear(tree.by_bound)
+    heap.clear(tree.beyond)
+    heap.clear(tree.focus)
+    root = tree.nodes[_ROOT]
+    root.cost = root.bound = root.conflicts = 0
+    for agent in range(agents):
+        tree.root_paths[agent] = space.path_of[agent]
+        root.cost += cost(space, space.path_of[agent])
+        root.bound += lower_bound(space, space.path_of[agent])
+    _open(tree, _ROOT)
+
+
+@inlined
+def _open(tree: Tree, index: int) -> None:
+    tree.nodes[index].expanded = False
+    heap.push(tree.by_bound, tree.nodes[index].bound, index)
+    heap.push(tree.beyond, tree.nodes[index].cost, index)
+
+
+@routine
+def _next_in_focus(tree: Tree, factor: float) -> int:
+    while heap.size(tree.by_bound) and tree.nodes[heap.first(tree.by_bound)].expanded:
+        heap.pop(tree.by_bound)
+    if not heap.size(tree.by_bound):
+        return -1
+    limit = factor * heap.lowest_priority(tree.by_bound) + 1e-6
+    while heap.size(tree.beyond) and heap.lowest_priority(tree.beyond) <= limit:
+        index = heap.pop(tree.beyond)
+        node = tree.nodes[index]
+        extra = min(node.cost - tree.nodes[_ROOT].bound, (1 << _COST_BITS) - 1)
+        heap.push(tree.focus, (min(node.conflicts, 0xFFFF) << _COST_BITS) | extra, index)
+    index = heap.pop(tree.focus)
+    tree.nodes[index].expanded = True
+    return index
+
+
+@routine
+def _load(space: Workspace, tree: Tree, index: int, agents: int) -> None:
+    """Put a node's paths in the table: each agent's newest on the way up to the root."""
+    tree.paths.fill(NO_PATH)
+    while index != _ROOT:
+        node = tree.nodes[index]
+        if tree.paths[node.agent] == NO_PATH:
+            tree.paths[node.agent] = node.path
+        index = node.parent
+    for agent in range(agents):
+        adopt(
+            space,
+            agent,
+            tree.root_paths[agent] if tree.paths[agent] == NO_PATH else tree.paths[agent],
+        )
+
+
+@routine
+def _split(tree: Tree, parent: int, first_child: int, conflict: Record) -> None:
+    one, other = tree.nodes[first_child], tree.nodes[first_child + 1]
+    one.parent = other.parent = parent
+    one.step = other.step = conflict.step
+    one.agent, other.agent = conflict.agent, conflict.other
+    one.source = other.source = conflict.source
+    one.cell = other.cell = conflict.cell
+    if conflict.source != NOWHERE:
+        other.source, other.cell = conflict.cell, conflict.source
+
+
+@routine
+def _replan(
+    space: Workspace, tree: Tree, query: Query, distances: Distances, index: int, factor: float
+) -> bool:
+    """Find the child's path under all the constraints on its agent."""
+    child = tree.nodes[index]
+    parent, agent = tree.nodes[child.parent], int(child.agent)
+    while index != _ROOT:
+        node = tree.nodes[index]
+        if node.agent == agent:
+            forbid(space.table, constraint_owner(space), node.source, node.cell, node.step)
+        index = node.parent
+    new, old = plan_agent(space, query, distances, agent, factor), space.path_of[agent]
+    withdraw(space.table, constraint_owner(space))
+    if new == NO_PATH:
+        return False
+    raise_bound(space, new, lower_bound(space, old))
+    child.path = new
+    child.cost = parent.cost + cost(space, new) - cost(space, old)
+    child.bound = parent.bound + lower_bound(space, new) - lower_bound(space, old)
+    change = weigh_conflicts(space, agent, new) - weigh_conflicts(space, agent, old)
+    child.conflicts = max(parent.conflicts + change, 0)
+    return True

@@ -1,0 +1,32 @@
+"""The floor of every comparison."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from baselines.policy import as_actions
+from warehouse_env import View
+from warehouse_env.compiled import Array
+from warehouse_env.validation import Options
+
+
+class Random:
+    """Each robot takes any move that its mask allows."""
+
+    def __init__(self, **options: Any) -> None:
+        self.options = Options(**options)
+        self._random = np.random.default_rng()
+
+    def reset(self, view: View, seed: int | None = None) -> None:
+        self._random = np.random.default_rng(seed)
+
+    def act(self, observations: Mapping[str, Any], view: View) -> dict[str, Any]:
+        return as_actions(view, self.routes(view))
+
+    def routes(self, view: View) -> Array:
+        routes = np.zeros((len(view.agents), view.route_length), np.int64)
+        routes[:, 0] = (self._random.random(view.action_masks.shape) * view.action_masks).argmax(
+            axis=1
+        )
+        return routes

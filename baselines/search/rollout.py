@@ -1,0 +1,70 @@
+"""PIBT, step after step: a plan that never fails."""
+
+import numpy as np
+
+from baselines.search.pibt_step import (
+    OBSTACLE,
+    Crowd,
+    lift,
+    place,
+    rank_by_distance,
+    reorder,
+    set_obstacles,
+    settle,
+)
+from baselines.search.query import Query
+from warehouse_env.compiled import Array, inlined, kernel
+from warehouse_env.layout.distances import Distances
+from warehouse_env.layout.grid import NOBODY, NOWHERE
+
+
+def longest_away_first(query: Query) -> Array:
+    """Agents by steps since they were on their goals, then by a fixed hash of the robot."""
+    return np.argsort((query.robots * 40503 & 0xFFFFF) - (query.waited << 20))
+
+
+def roll_out(crowd: Crowd, query: Query, distances: Distances, steps: int) -> Array:
+    """(agents, up to steps + 1) cells. It stops early once all agents rest on their last goals."""
+    cells = np.empty((steps + 1, len(query.starts)), np.int32)
+    length = _roll_out(crowd, query, distances, longest_away_first(query), cells)
+    return np.ascontiguousarray(cells[:length].T)
+
+
+@kernel
+def _roll_out(crowd: Crowd, query: Query, distances: Distances, order: Array, cells: Array) -> int:
+    count = len(order)
+    spare, stages = np.empty(count, np.int64), np.empty(count, np.int64)
+    for number in range(count):
+        cells[0, number] = query.starts[number]
+        crowd.agents[number].goal = query.goals[number, 0]
+        stages[number] = 0
+    set_obstacles(crowd, query.fixed, OBSTACLE)
+    length, resting = 1, False
+    while length < len(cells) and not resting:
+        place(crowd, cells[length - 1])
+        resting = reorder(crowd, order, spare)
+        if length > 1:
+            resting &= not _next_goals(crowd, query, stages)
+        rank_by_distance(crowd, distances, count, query.key, length)
+        settle(crowd, distances, order)
+        lift(crowd, cells[length])
+        length += 1
+    set_obstacles(crowd, query.fixed, NOBODY)
+    return length
+
+
+@inlined
+def _next_goals(crowd: Crowd, query: Query, stages: Array) -> bool:
+    """Returns whether any agent moved on to another goal."""
+    moved_on = False
+    for number in range(len(stages)):
+        agent, stage = crowd.agents[number], stages[number] + 1
+        if (
+            agent.cell == agent.goal
+            and stage < query.goals.shape[1]
+            and query.goals[number, stage] != NOWHERE
+        ):
+            agent.goal = query.goals[number, stage]
+            stages[number] = stage
+            moved_on = True
+    return moved_on
