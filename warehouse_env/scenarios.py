@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from warehouse_env.files import FileError, read_mapping
 from warehouse_env.layout.maps import is_built_in, is_map_text
+from warehouse_env.scenes import SCENES
 from warehouse_env.settings import Settings
 from warehouse_env.validation import unknown
 
@@ -53,7 +54,7 @@ SCENARIOS = {
         "30 robots with one goal each among random obstacles",
         {"map": "random(density=0.1)", "task": "one_shot", "robots": 30, "max_cycles": 256},
     ),
-}
+} | {name: Scenario(*scene) for name, scene in SCENES.items()}
 
 
 def load_settings(scenario: str | os.PathLike[str] | None = None, **changes: Any) -> Settings:

@@ -42,6 +42,7 @@ class Executor:
     avoids_moving_robots: ClassVar[bool] = False  # so it can plan a few robots around the rest
     shares_goals: ClassVar[bool] = False  # it copes with two robots bound for one cell
     searches_past_window: ClassVar[bool] = False
+    looks_past_goal: ClassVar[bool] = True  # to the further goals that the view reveals
 
     def __init__(self, **options: Any) -> None:
         self.options: Any = self.Options(**options)
@@ -74,7 +75,8 @@ class Executor:
         )
         self.crowd = new_crowd(cells, robots, DeadEnds[options.dead_ends.upper()])
         self._rules = self._choose_rules(view)
-        self._plans = new_plans(cells, robots, view.goals.shape[1], view.route_length + 2)
+        revealed = view.goals.shape[1] if self.looks_past_goal and not self._rules.piecemeal else 1
+        self._plans = new_plans(cells, robots, revealed, view.route_length + 2)
         self._turns = new_turns(view, options.station_turns, options.waiting_cells)
         self._unruled = None if options.endpoint_rule else _without_endpoint_rule(view.tables())
         self._random = np.random.default_rng(seed)
@@ -214,10 +216,9 @@ class Executor:
             return None
         if not (self.options.fallback and self.options.recovery) or view.step < self._escape_step:
             return None
-        budget = max(self.budget, 2_000_000)
-        paths, _ = search_configurations(
-            self.crowd, query._replace(window=NO_WINDOW, budget=budget), distances
-        )
+        query = query._replace(window=NO_WINDOW, budget=max(self.budget, 2_000_000))
+        (yet_to_arrive,) = self._plans.tracks["best"][query.robots].nonzero()
+        paths, _ = search_configurations(self.crowd, query, distances, yet_to_arrive)
         if paths is None or paths.shape[1] == 1:
             self._escape_step = view.step + (_STUCK_STEPS << min(self._escapes_failed, 20))
             self._escapes_failed += 1

@@ -78,8 +78,8 @@ def _make_wish(
     if walk == distances.unreachable:
         wish = NOWHERE
     goals[0] = wish
-    if known.job == Job.GOAL and wish != NOWHERE and not rules.piecemeal:
-        for stage in range(len(upcoming)):
+    if known.job == Job.GOAL and wish != NOWHERE:
+        for stage in range(len(goals) - 1):
             if walk > rules.window:
                 break
             leg = steps_between(distances, wish, upcoming[stage])

@@ -25,7 +25,7 @@ from baselines.search.workspace import (
     out_of_budget,
     plan_agent,
     plan_all_alone,
-    raise_bound,
+    set_bound,
     weigh_conflicts,
 )
 from warehouse_env import View
@@ -44,7 +44,7 @@ NODE = records(
     parent=np.int32,
     agent=np.int32,
     source=np.int32,  # NOWHERE bars the cell; a cell bars the move from it
-    cell=np.int32,
+    cell=np.int32,  # NOWHERE for no constraint
     step=np.int32,
     expanded=np.bool_,
 )
@@ -107,9 +107,7 @@ def _search(
         splits += 1
         tree.nodes[index].conflicts = space.conflict[0].count
         _split(tree, index, size, space.conflict[0])
-        for child in range(size, size + 2):
-            if _replan(space, tree, query, distances, child, factor):
-                _open(tree, child)
+        _branch(space, tree, query, distances, size, factor)
         size += 2
     return False, splits
 
@@ -181,26 +179,49 @@ def _split(tree: Tree, parent: int, first_child: int, conflict: Record) -> None:
         other.source, other.cell = conflict.cell, conflict.source
 
 
+@inlined
+def _branch(
+    space: Workspace, tree: Tree, query: Query, distances: Distances, first: int, factor: float
+) -> None:
+    """Open both children; or, if one has fewer conflicts for free, only its path (a bypass)."""
+    parent = tree.nodes[tree.nodes[first].parent]
+    for index in range(first, first + 2):
+        child = tree.nodes[index]
+        _replan(space, tree, query, distances, index, factor)
+        if (
+            child.path != NO_PATH
+            and child.cost <= parent.cost
+            and child.conflicts < parent.conflicts
+        ):
+            child.cell = NOWHERE
+            child.bound = parent.bound
+            set_bound(space, child.path, lower_bound(space, space.path_of[child.agent]))
+            _open(tree, index)
+            return
+    for index in range(first, first + 2):
+        if tree.nodes[index].path != NO_PATH:
+            _open(tree, index)
+
+
 @routine
 def _replan(
     space: Workspace, tree: Tree, query: Query, distances: Distances, index: int, factor: float
-) -> bool:
+) -> None:
     """Find the child's path under all the constraints on its agent."""
     child = tree.nodes[index]
     parent, agent = tree.nodes[child.parent], int(child.agent)
     while index != _ROOT:
         node = tree.nodes[index]
-        if node.agent == agent:
+        if node.agent == agent and node.cell != NOWHERE:
             forbid(space.table, constraint_owner(space), node.source, node.cell, node.step)
         index = node.parent
     new, old = plan_agent(space, query, distances, agent, factor), space.path_of[agent]
     withdraw(space.table, constraint_owner(space))
-    if new == NO_PATH:
-        return False
-    raise_bound(space, new, lower_bound(space, old))
     child.path = new
+    if new == NO_PATH:
+        return
+    set_bound(space, new, max(lower_bound(space, new), lower_bound(space, old)))
     child.cost = parent.cost + cost(space, new) - cost(space, old)
     child.bound = parent.bound + lower_bound(space, new) - lower_bound(space, old)
     change = weigh_conflicts(space, agent, new) - weigh_conflicts(space, agent, old)
     child.conflicts = max(parent.conflicts + change, 0)
-    return True

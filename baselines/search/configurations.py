@@ -41,9 +41,12 @@ class Tree(NamedTuple):
 
 
 def search_configurations(
-    crowd: Crowd, query: Query, distances: Distances
+    crowd: Crowd, query: Query, distances: Distances, any_of: Array | None = None
 ) -> tuple[Array | None, int]:
-    """Timed paths to each agent's first goal, or as far as the window; and the expansions used."""
+    """Timed paths to each agent's first goal, or as far as the window; and the expansions used.
+
+    With `any_of`, it is enough that one of those agents arrives.
+    """
     agents = len(query.starts)
     tries = min(max(query.budget // agents, 1), _MOST_TRIES)
     tree = Tree(
@@ -54,7 +57,9 @@ def search_configurations(
         stack=np.empty(tries + 1, np.int32),
     )
     tree.cells[0], tree.orders[0] = query.starts, longest_away_first(query)
-    end, used = _search(crowd, query, distances, tree)
+    end, used = _search(
+        crowd, query, distances, tree, np.array(() if any_of is None else any_of, int)
+    )
     chain = []
     while end != NOBODY:
         chain.append(end)
@@ -63,7 +68,9 @@ def search_configurations(
 
 
 @kernel
-def _search(crowd: Crowd, query: Query, distances: Distances, tree: Tree) -> tuple[int, int]:
+def _search(
+    crowd: Crowd, query: Query, distances: Distances, tree: Tree, any_of: Array
+) -> tuple[int, int]:
     agents = len(query.starts)
     spare = np.empty(agents, np.int64)
     for number in range(agents):
@@ -81,7 +88,9 @@ def _search(crowd: Crowd, query: Query, distances: Distances, tree: Tree) -> tup
         tries += 1
         place(crowd, tree.cells[index])
         finished = node.depth == 0 and (
-            reorder(crowd, tree.orders[index], spare) or node.step == query.window
+            reorder(crowd, tree.orders[index], spare)
+            or node.step == query.window
+            or _any_arrived(crowd, any_of)
         )
         moved = not finished and _propose(
             crowd, distances, node, tree.orders[index], query.key, tries
@@ -100,6 +109,14 @@ def _search(crowd: Crowd, query: Query, distances: Distances, tree: Tree) -> tup
             height += 1
     set_obstacles(crowd, query.fixed, NOBODY)
     return end, tries
+
+
+@inlined
+def _any_arrived(crowd: Crowd, agents: Array) -> bool:
+    for number in agents:
+        if crowd.agents[number].cell == crowd.agents[number].goal:
+            return True
+    return False
 
 
 @inlined

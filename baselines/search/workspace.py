@@ -134,8 +134,8 @@ def lower_bound(space: Workspace, path: int) -> int:
 
 
 @inlined
-def raise_bound(space: Workspace, path: int, bound: int) -> None:
-    space.pool[path + _BOUND] = max(space.pool[path + _BOUND], bound)
+def set_bound(space: Workspace, path: int, bound: int) -> None:
+    space.pool[path + _BOUND] = bound
 
 
 @routine
