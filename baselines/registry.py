@@ -16,6 +16,7 @@ _BUILT_IN = {
     "ecbs": "baselines.planners.cbs:Ecbs",
     "pbs": "baselines.planners.pbs:Pbs",
     "pibt": "baselines.planners.pibt:Pibt",
+    "flow": "baselines.planners.flow:Flow",
     "lacam": "baselines.planners.lacam:Lacam",
 }
 

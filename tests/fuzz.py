@@ -11,7 +11,7 @@ import baselines
 import warehouse_env
 from tests.support import drive
 
-PLANNERS = ("prioritized", "whca", "cbs", "ecbs", "pbs", "pibt", "lacam")
+PLANNERS = ("prioritized", "whca", "cbs", "ecbs", "pbs", "pibt", "lacam", "flow", "flow")
 
 
 def draw(seed):

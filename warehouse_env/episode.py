@@ -9,7 +9,7 @@ import numpy as np
 
 from warehouse_env.chance import generator, new_streams
 from warehouse_env.compiled import Array
-from warehouse_env.layout.distances import Distances, new_distances
+from warehouse_env.layout.distances import Distances, new_distances, tables_in_use
 from warehouse_env.layout.roads import new_roads, set_all_access
 from warehouse_env.problem import Problem, build_problem
 from warehouse_env.settings import Settings
@@ -76,11 +76,6 @@ def check_same_spaces(first: Settings, later: Settings) -> None:
 def tables_for(problem: Problem, last: Episode | None, share: int, wide: bool) -> Distances:
     """The last episode's tables if they fit; else new ones, on a share of the budget."""
     layout, settings = problem.layout, problem.settings
-    budget = int((settings.distance_memory_mb or 512) * 2**20) // share
-    if settings.distance_memory_mb is None:
-        # With fewer tables than robots, every step would build some again.
-        fleet = (settings.robots * 5 // 4 + 64) * layout.size * (4 if wide else 2)
-        budget = max(budget, min(fleet, (4096 << 20) // share))
     if last is not None:
         kept, was = last.world.distances, last.problem
         same_floor = was.layout is layout or np.array_equal(was.layout.kinds, layout.kinds)
@@ -90,6 +85,13 @@ def tables_for(problem: Problem, last: Episode | None, share: int, wide: bool) -
         )
         if same_floor and same_size and (kept.steps.itemsize == 4) == wide:
             return kept
+    budget = int((settings.distance_memory_mb or 512) * 2**20) // share
+    if settings.distance_memory_mb is None:
+        tables = tables_in_use(problem.goal_weights, settings.robots)
+        if settings.task != "goals":  # each robot also has a home, or a goal of its own
+            tables += settings.robots
+        fleet = tables * layout.size * (4 if wide else 2)
+        budget = max(budget, min(fleet, (4096 << 20) // share))
     return new_distances(new_roads(layout), budget, wide)
 
 

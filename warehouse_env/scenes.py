@@ -57,12 +57,12 @@ _POCKET = """
 #.#
 """
 _SIDE_CELL = """
-.......
-###.###
+.........
+####.####
 """
 _SIDING = """
-...........
-###.#######
+.............
+####.########
 """
 _BAY = """
 #R#
@@ -101,7 +101,7 @@ SCENES: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "head_on": (
         "With fallback=False, prioritized fails in both orders and pibt(dead_ends=bays) shuffles",
-        _one_shot(_SIDE_CELL, ([0, 0], [0, 6]), ([0, 6], [0, 0])),
+        _one_shot(_SIDE_CELL, ([0, 1], [0, 7]), ([0, 7], [0, 1])),
     ),
     "siding": (
         "ecbs finds the siding in fewer splits than cbs",

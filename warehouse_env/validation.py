@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import typing
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,9 +17,18 @@ class Options(pydantic.BaseModel):
         extra="forbid",
         allow_inf_nan=False,
         arbitrary_types_allowed=True,
-        use_attribute_docstrings=False,
         defer_build=True,
     )
+
+    @pydantic.field_validator("*", mode="before")
+    @classmethod
+    def _as_meant(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+        """Flags and files spell `None` as a word, and a truth value is no number."""
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool) and bool not in (annotation, *typing.get_args(annotation)):
+            raise ValueError(f"takes no truth value, so not {value}")
+        optional = type(None) in typing.get_args(annotation)
+        return None if optional and isinstance(value, str) and value.lower() == "none" else value
 
     def __init__(self, /, **values: Any) -> None:
         for name in values:

@@ -30,7 +30,7 @@ from warehouse_env.layout.distances import Distances, new_distances
 _STUCK_STEPS = 15  # with no robot getting any nearer
 _ONE_SHOT_BUDGET = 20_000_000
 # Reports lost, and the moves to release ahead from that share on. Long routes hold cells longer.
-_ROUTE_MOVES = ((0.15, 5), (0.07, 4), (0.02, 3), (0.002, 2), (0.0, 1))
+_ROUTE_MOVES = ((0.35, 5), (0.15, 4), (0.04, 3), (0.002, 2), (0.0, 1))
 _COUNTERS = ("calls", "unsolved", "fallbacks", "escapes", "expansions")
 
 
@@ -73,13 +73,17 @@ class Executor:
         self.budget = options.budget or max(
             8000 * robots, _ONE_SHOT_BUDGET if whole_problem else 200_000
         )
-        self.crowd = new_crowd(cells, robots, DeadEnds[options.dead_ends.upper()])
+        usual = "corridors" if view.task == "one_shot" else "blind"
+        self.dead_ends = DeadEnds[
+            (usual if options.dead_ends == "auto" else options.dead_ends).upper()
+        ]
+        self.crowd = new_crowd(cells, robots, self.dead_ends)
         self._rules = self._choose_rules(view)
         revealed = view.goals.shape[1] if self.looks_past_goal and not self._rules.piecemeal else 1
         self._plans = new_plans(cells, robots, revealed, view.route_length + 2)
         self._turns = new_turns(view, options.station_turns, options.waiting_cells)
         self._unruled = None if options.endpoint_rule else _without_endpoint_rule(view.tables())
-        self._random = np.random.default_rng(seed)
+        self.random = np.random.default_rng(seed)
         self._next_call = self._retry_step = self._escape_step = view.step
         self._failures = self._escapes_failed = 0
         self._escaping = False
@@ -94,7 +98,8 @@ class Executor:
         """(robots, route_length) This step's actions as an array."""
         if view.agents != self._agents:
             raise ValueError("Call policy.reset(env.view()) after each env.reset().")
-        distances, rules = self._unruled or view.tables(), self._rules
+        self.view = view
+        distances, rules = self.tables(view), self._rules
         due = view.step >= self._next_call
         need = survey(
             self._plans, rules, self._turns, view.robots, view.upcoming, distances, view.step, due
@@ -125,6 +130,9 @@ class Executor:
             "held": int(tally["held"]),
             "held_cycles": int(tally["held_cycles"]),
         }
+
+    def tables(self, view: View) -> Distances:
+        return self._unruled or view.tables()
 
     def count(self, name: str, amount: int = 1) -> None:
         self._counts[name] += int(amount)
@@ -256,13 +264,14 @@ class Executor:
             robots=robots,
             starts=starts[robots],
             goals=self._plans.goals[robots],
-            waited=np.int64(view.step) - tracks["away_since"][robots].astype(np.int64),
+            waited=view.step - tracks["away_since"][robots],
+            stalled=view.step - tracks["best_step"][robots],
             fixed=starts[others, None]
             if everyone
             else remaining_paths(self._plans, others, view.step),
             window=self._rules.horizon,
             budget=self.budget,
-            key=self._random.bit_generator.random_raw() >> 1,
+            key=self.random.bit_generator.random_raw() >> 1,
         )
 
     def _commit(self, view: View, query: Query, paths: Array, everyone: bool) -> None:

@@ -61,8 +61,11 @@ class ExecutionOptions(Options):
         description="Moves released ahead where `route_length` allows;"
         " by default fitted to the loss seen",
     )
-    dead_ends: Literal["corridors", "bays", "off"] = Field(
-        "corridors", description="Where PIBT backs off, to pull out a robot that it cannot push"
+    dead_ends: Literal["auto", "corridors", "blind", "bays", "off"] = Field(
+        "auto",
+        description="Where PIBT backs off, to pull out a robot that it cannot push: in `bays`, also"
+        " in `blind` corridors, or in all `corridors`. `auto` is `blind`, or `corridors` for"
+        " one-shot problems",
     )
 
     @model_validator(mode="after")

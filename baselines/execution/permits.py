@@ -12,6 +12,9 @@ from warehouse_env.layout.roads import Roads, action_between
 
 # Verdicts on a robot's next move.
 _NO_MOVE, _HELD, _FOLLOWS, _GOES = range(4)
+# A robot that gets no nearer for this long is making way for another, which can follow it only
+# from a confirmed cell. Released further ahead, it would be back before the other could move.
+_CLOSE_WORK_STEPS = 10
 
 
 @kernel
@@ -81,7 +84,7 @@ def _judge_moves(
         action = action_between(roads.neighbours, source, cell)
         if roads.moves[source, action] == NOWHERE or known.service_left:
             continue
-        if rules.routes and not _may_extend(track, known, roads, source, ahead):
+        if rules.routes and not _may_extend(track, known, roads, source, ahead, step):
             continue
         guarded = not rules.routes and not rules.trust_silent and rules.traffic != Traffic.NONE
         if guarded and not masks[robot, action]:
@@ -95,9 +98,13 @@ def _judge_moves(
 
 
 @inlined
-def _may_extend(track: Record, known: Record, roads: Roads, source: int, ahead: int) -> bool:
+def _may_extend(
+    track: Record, known: Record, roads: Roads, source: int, ahead: int, step: int
+) -> bool:
     """A route ends at the goal, so it must not run past any cell that is or may become one."""
     unconfirmed = track.released - track.done
+    if step - track.best_step > _CLOSE_WORK_STEPS:
+        ahead = 1
     if known.lease != Lease.LIVE or track.retreating or unconfirmed >= ahead:
         return False
     may_finish_here = known.cell == known.goal and known.job == Job.GOAL

@@ -57,6 +57,7 @@ TRACK = records(
     away_since=np.int32,
     aim=np.int32,  # the cell that `best` was measured to
     best=np.int32,
+    best_step=np.int32,  # when it last got nearer than ever, or had nowhere to go
     waits_for=np.int32,
     walk=np.int32,
     verdict=np.int8,

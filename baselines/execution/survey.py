@@ -122,7 +122,10 @@ def _note_progress(plans: Plans, robots: Array, distances: Distances, step: int)
             continue
         walk = steps_between(distances, track.start, aim)
         work |= walk > 0 or track.wish != track.target
-        progress |= aim == track.aim and walk < track.best
+        nearer = aim == track.aim and walk < track.best
+        progress |= nearer
+        if nearer or aim != track.aim or walk == 0:
+            track.best_step = step
         track.best = min(track.best, walk) if aim == track.aim else walk
         track.aim = aim
     if progress or not work:

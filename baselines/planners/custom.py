@@ -46,17 +46,13 @@ def planner(function: Callable[[Problem], Paths | None]) -> type[Executor]:
     class Custom(Executor):
         looks_past_goal = False
 
-        def routes(self, view: View) -> Array:
-            self._view = view
-            return super().routes(view)
-
         def plan(self, query: Query, distances: Distances) -> Array | None:
             problem = Problem(
                 starts=query.starts.tolist(),
                 goals=query.goals[:, 0].tolist(),
                 obstacles=frozenset(query.fixed[:, -1].tolist()),
                 window=None if query.window == NO_WINDOW else query.window,
-                view=self._view,
+                view=self.view,
             )
             if (paths := function(problem)) is None:
                 return None
@@ -64,7 +60,7 @@ def planner(function: Callable[[Problem], Paths | None]) -> type[Executor]:
                 return _checked(problem, paths)
             except ValueError as error:
                 raise ValueError(
-                    f"{function.__name__}, at step {self._view.step}: {error}"
+                    f"{function.__name__}, at step {self.view.step}: {error}"
                 ) from None
 
     Custom.__name__ = Custom.__qualname__ = function.__name__

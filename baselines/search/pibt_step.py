@@ -24,10 +24,11 @@ class DeadEnds(IntEnum):
 
     OFF = 0
     BAYS = 1
-    CORRIDORS = 2
+    BLIND = 2  # bays, and corridors with no way out
+    CORRIDORS = 3  # also those where it would rest on its goal, in the way of the other
 
 
-AGENT = records(cell=np.int32, goal=np.int32, next=np.int32)
+AGENT = records(cell=np.int32, goal=np.int32, next=np.int32, dead_ends=np.int32)
 FRAME = records(agent=np.int32, tried=np.int32, partner=np.int32)
 
 
@@ -37,17 +38,17 @@ class Crowd(NamedTuple):
     standing: Array  # (cells,) the agent there now
     claimed: Array  # (cells,) the agent there next, or OBSTACLE
     frames: Array  # (robots,) FRAME; numba cannot cache recursion safely
-    dead_ends: int
 
 
 def new_crowd(cells: int, robots: int, dead_ends: int) -> Crowd:
+    agents = np.zeros(robots, AGENT)
+    agents["dead_ends"] = dead_ends
     return Crowd(
-        agents=np.zeros(robots, AGENT),
+        agents=agents,
         choices=np.empty((robots, 5), np.int32),
         standing=np.full(cells, NOBODY, np.int32),
         claimed=np.full(cells, NOBODY, np.int32),
         frames=np.zeros(robots, FRAME),
-        dead_ends=int(dead_ends),
     )
 
 
@@ -204,9 +205,10 @@ def _pull(crowd: Crowd, roads: Roads, frame: Record) -> None:
 def _partner(crowd: Crowd, distances: Distances, number: int) -> int:
     """The agent that this one must change places with, by backing off to a junction."""
     roads, here, best = distances.roads, crowd.agents[number].cell, crowd.choices[number, 0]
-    if crowd.dead_ends == DeadEnds.OFF or best == here:
+    rule = crowd.agents[number].dead_ends
+    if rule == DeadEnds.OFF or best == here:
         return NOBODY
-    if crowd.dead_ends == DeadEnds.BAYS and not roads.is_bay[best]:
+    if rule == DeadEnds.BAYS and not roads.is_bay[best]:
         return NOBODY
     if _exits(crowd, roads, here, best, NOWHERE)[0] > 1:
         return NOBODY
@@ -222,6 +224,8 @@ def _partner(crowd: Crowd, distances: Distances, number: int) -> int:
         if _must_swap(
             crowd, distances, crowd.agents[pusher].goal, crowd.agents[pushed].goal, here, best
         ):
+            if rule < DeadEnds.CORRIDORS and _finds_junction(crowd, roads, here, best):
+                return NOBODY
             return other if _finds_junction(crowd, roads, best, here) else NOBODY
     return NOBODY
 

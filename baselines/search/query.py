@@ -14,6 +14,7 @@ class Query(NamedTuple):
     starts: Array  # (agents,) distinct cells
     goals: Array  # (agents, n) cells to visit in turn, then -1. The last is a place to rest
     waited: Array  # (agents,) steps since it was last on its goal, or was given it
+    stalled: Array  # (agents,) steps since it got nearer than ever to its goal
     fixed: Array  # (others, steps) timed paths to keep clear of; each stays on its last cell
     window: int  # steps that must be free of conflicts, or NO_WINDOW
     budget: int  # low-level expansions

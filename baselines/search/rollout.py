@@ -20,7 +20,7 @@ from warehouse_env.layout.grid import NOBODY, NOWHERE
 
 def longest_away_first(query: Query) -> Array:
     """Agents by steps since they were on their goals, then by a fixed hash of the robot."""
-    return np.argsort((query.robots * 40503 & 0xFFFFF) - (query.waited << 20))
+    return np.argsort((query.robots * 40503 & 0xFFFFF) - (query.waited.astype(np.int64) << 20))
 
 
 def roll_out(crowd: Crowd, query: Query, distances: Distances, steps: int) -> Array:

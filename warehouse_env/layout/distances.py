@@ -3,6 +3,8 @@
 Tables follow the endpoint rule: a bay gets a distance but passes none on. When cells close or
 reopen, a table is repaired around them on its next use. When the memory budget is full, a table
 that has not been used lately makes room.
+
+Every move counts one step, unless the cache is given a cost for each move.
 """
 
 from typing import NamedTuple
@@ -10,14 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from warehouse_env.compiled import Array, inlined, kernel, records, routine
-from warehouse_env.layout.grid import NOWHERE
+from warehouse_env.layout.grid import NOWHERE, OPPOSITE
 from warehouse_env.layout.roads import CHANGES_KEPT, Roads, onward
 
 ROW = records(version=np.int64, goal=np.int32, used=np.bool_)
+_BUCKETS = 256  # more than any move costs
 
 
 class Distances(NamedTuple):
     roads: Roads
+    costs: Array  # (cells, 5) uint8 cost of each move, at least 1; no rows if all cost 1
     steps: Array  # (rows, cells) steps to the row's goal, or `unreachable`
     unreachable: int
     row_of: Array  # (cells,) the row that holds a goal's table, or -1
@@ -25,6 +29,7 @@ class Distances(NamedTuple):
     next_row: Array  # (1,) where the search for a row to reuse starts
     queue: Array  # (cells + 1,) scratch
     queued: Array  # (cells,) scratch
+    links: Array  # scratch for the buckets of a search with costs
 
 
 def needs_wide_steps(neighbours: Array) -> bool:
@@ -32,7 +37,15 @@ def needs_wide_steps(neighbours: Array) -> bool:
     return bool(np.count_nonzero(neighbours[:, 0] != NOWHERE) >= 2**16 - 1)
 
 
-def new_distances(roads: Roads, budget_bytes: int, wide: bool = False) -> Distances:
+def tables_in_use(goal_weights: Array, robots: int) -> int:
+    """A safe guess at how many goals a fleet has at once. With fewer tables, steps rebuild some."""
+    expected = (1 - (1 - goal_weights[goal_weights > 0]) ** robots).sum()
+    return int(1.25 * expected) + 64
+
+
+def new_distances(
+    roads: Roads, budget_bytes: int, wide: bool = False, costs: Array | None = None
+) -> Distances:
     """An empty cache. It holds one table even if the budget is smaller than that."""
     cells = len(roads.access)
     dtype = np.dtype(np.uint32 if wide or needs_wide_steps(roads.neighbours) else np.uint16)
@@ -40,6 +53,7 @@ def new_distances(roads: Roads, budget_bytes: int, wide: bool = False) -> Distan
     rows["goal"] = NOWHERE
     return Distances(
         roads=roads,
+        costs=np.empty((0, 5), np.uint8) if costs is None else costs,
         steps=np.empty((len(rows), cells), dtype),  # untouched rows cost no real memory
         unreachable=min(int(np.iinfo(dtype).max), 1 << 30),
         row_of=np.full(cells, -1, np.int32),
@@ -47,6 +61,7 @@ def new_distances(roads: Roads, budget_bytes: int, wide: bool = False) -> Distan
         next_row=np.zeros(1, np.int64),
         queue=np.empty(cells + 1, np.int32),
         queued=np.zeros(cells, np.bool_),
+        links=np.empty((0 if costs is None else _BUCKETS + 4 * cells + 1, 2), np.int32),
     )
 
 
@@ -82,7 +97,10 @@ def _refresh(distances: Distances, goal: int) -> int:
     else:
         if row < 0:
             row = _take_row(distances, goal)
-        _build(distances, distances.steps[row], goal)
+        if len(distances.costs):
+            build_with_costs(distances, distances.steps[row], np.int64(goal))
+        else:
+            _build(distances, distances.steps[row], goal)
     distances.rows[row].version = version
     return row
 
@@ -130,6 +148,46 @@ def _build(distances: Distances, steps: Array, goal: int) -> None:
             tail += (further < known) & ~is_bay[source]
 
 
+@routine
+def build_with_costs(distances: Distances, steps: Array, goal: int) -> int:
+    """Dijkstra's search on a ring of buckets. Returns how many cells `queue` lists, nearest first.
+
+    Costs too great for the table's type all read as the largest that it holds.
+    """
+    entries, is_bay, links = distances.roads.entries, distances.roads.is_bay, distances.links
+    steps.fill(distances.unreachable)
+    # The first rows of `links` head the buckets; each later row is a next row and a cell.
+    for bucket in range(_BUCKETS):
+        links[bucket, 0] = 0
+    links[0, 0], links[_BUCKETS, 0], links[_BUCKETS, 1] = _BUCKETS, 0, goal
+    steps[goal] = level = settled = taken = 0
+    added = 1
+    while taken < added:
+        link = links[level % _BUCKETS, 0]
+        if not link:
+            level += 1
+            continue
+        links[level % _BUCKETS, 0], cell = links[link, 0], np.uint32(links[link, 1])
+        taken += 1
+        if steps[cell] != level:
+            continue
+        distances.queue[settled] = cell
+        settled += 1
+        if is_bay[cell] and cell != goal:
+            continue
+        for side in range(4):
+            source = np.uint32(entries[cell, side])
+            further = level + np.int64(distances.costs[source, OPPOSITE[side + 1]])
+            further = min(further, distances.unreachable - 1)
+            if further < steps[source]:
+                steps[source] = further
+                entry, bucket = np.uint32(_BUCKETS + added), further % _BUCKETS
+                links[entry, 0], links[entry, 1] = links[bucket, 0], source
+                links[bucket, 0] = entry
+                added += 1
+    return settled
+
+
 @inlined
 def _repair(distances: Distances, steps: Array, goal: int, since: int) -> None:
     """Forget the distances that lost their way to the goal, then spread new ones inwards."""
@@ -174,8 +232,9 @@ def _best_step(distances: Distances, steps: Array, goal: int, cell: int) -> int:
     best = 0 if cell == goal else distances.unreachable
     for action in range(1, 5):
         target = onward(distances.roads, cell, action, goal)
-        if target != NOWHERE:
-            best = min(best, np.int64(steps[target]) + 1)
+        if target != NOWHERE and steps[target] != distances.unreachable:
+            cost = np.int64(distances.costs[cell, action]) if len(distances.costs) else 1
+            best = min(best, np.int64(steps[target]) + cost, distances.unreachable - 1)
     return best
 
 
@@ -193,7 +252,7 @@ def _spread(distances: Distances, steps: Array, goal: int, count: int) -> None:
             continue
         steps[cell] = best
         for source in distances.roads.entries[cell]:
-            if best + 1 < steps[source] and not queued[source]:
+            if best < steps[source] and not queued[source]:
                 queued[source] = True
                 queue[tail] = source
                 tail = tail + 1 if tail + 1 < len(queue) else 0

@@ -1,0 +1,99 @@
+"""Where each robot means to be over the next few steps, and how many mean to be on each cell.
+
+Intentions may clash: a clash has a price, and PIBT settles those that remain. So unlike the
+reservation table this needs no owners, only counts, and a cell's whole future is one cache line.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from baselines.planners.flow.lanes import STEP
+from warehouse_env.compiled import Array, inlined, records
+from warehouse_env.layout.grid import NOWHERE, OPPOSITE
+
+RESTS = 1 << 20  # a dwell with no end
+WAIT_COST = STEP * 13 // 10
+_FIRST_CLASH_COST, _CLASH_COST, _CLASH_DECAY = 16 * STEP, 8 * STEP, 0.87
+# One count packs the robots on a cell, above it those that arrive by each of the four moves.
+_HERE_BITS, _MOVE_BITS = 8, 6
+
+INTENT = records(
+    until=np.int64,  # the last step of its path
+    searched=np.int64,  # the step of its last search
+    planned=np.int64,  # the last step at which it was an agent
+    goal=np.int32,
+    dwell=np.int32,  # steps that it will stand on its goal
+)
+WAYPOINT = records(cell=np.int32, action=np.int32)
+
+
+class Forecast(NamedTuple):
+    window: int
+    counts: Array  # (cells, slots) a ring by step
+    paths: Array  # (robots, slots) WAYPOINT, likewise
+    intents: Array  # (robots,) INTENT
+    clash_costs: Array  # (window + 1,) by steps ahead; a far clash may yet go away
+    clock: Array  # (1,)
+
+
+def new_forecast(cells: int, robots: int, window: int) -> Forecast:
+    slots = 1 << (window + 1).bit_length()
+    intents = np.zeros(robots, INTENT)
+    intents["until"] = intents["goal"] = NOWHERE
+    clash_costs = (_CLASH_COST * _CLASH_DECAY ** np.arange(-1.0, window)).astype(np.int64) + 1
+    clash_costs[1:2] = _FIRST_CLASH_COST
+    counts, paths = np.zeros((cells, slots), np.int32), np.zeros((robots, slots), WAYPOINT)
+    return Forecast(window, counts, paths, intents, clash_costs, np.zeros(1, np.int64))
+
+
+@inlined
+def slot(forecast: Forecast, step: int) -> int:
+    return int(step & (forecast.counts.shape[1] - 1))
+
+
+@inlined
+def cell_at(forecast: Forecast, robot: int, step: int) -> int:
+    return forecast.paths[robot, slot(forecast, step)].cell
+
+
+@inlined
+def tally(forecast: Forecast, robot: int, step: int, change: int) -> None:
+    waypoint = forecast.paths[robot, slot(forecast, step)]
+    arrival = (waypoint.action > 0) << (_HERE_BITS - _MOVE_BITS + _MOVE_BITS * waypoint.action)
+    forecast.counts[np.uint32(waypoint.cell), slot(forecast, step)] += change * (1 + arrival)
+
+
+@inlined
+def intend(forecast: Forecast, robot: int, step: int, cell: int, action: int) -> None:
+    waypoint = forecast.paths[robot, slot(forecast, step)]
+    waypoint.cell = cell
+    waypoint.action = action
+    tally(forecast, robot, step, 1)
+    forecast.intents[robot].until = max(forecast.intents[robot].until, step)
+
+
+@inlined
+def drop_path(forecast: Forecast, robot: int, now: int) -> None:
+    for step in range(now + 1, forecast.intents[robot].until + 1):
+        tally(forecast, robot, step, -1)
+    forecast.intents[robot].until = now
+
+
+@inlined
+def clashes(forecast: Forecast, source: int, cell: int, action: int, step: int) -> int:
+    """The robots that a move meets: on its cell, or coming the other way."""
+    here = forecast.counts[np.uint32(cell), slot(forecast, step)] & ((1 << _HERE_BITS) - 1)
+    arrivals = forecast.counts[np.uint32(source), slot(forecast, step)]
+    opposing = arrivals >> (_HERE_BITS - _MOVE_BITS + _MOVE_BITS * OPPOSITE[action])
+    return here + (action > 0) * (opposing & ((1 << _MOVE_BITS) - 1))
+
+
+@inlined
+def path_clashes(forecast: Forecast, robot: int, now: int) -> bool:
+    for step in range(now + 1, forecast.intents[robot].until + 1):
+        waypoint = forecast.paths[robot, slot(forecast, step)]
+        source = cell_at(forecast, robot, step - 1)
+        if clashes(forecast, source, waypoint.cell, waypoint.action, step) > 1:  # itself, and more
+            return True
+    return False
