@@ -1,0 +1,65 @@
+"""Makes a scenario from a recipe, with Flatland's own generators."""
+
+import copy
+import functools
+import warnings
+from typing import Any
+
+from flatland.core.env_observation_builder import DummyObservationBuilder
+from flatland.envs.line_generators import sparse_line_generator
+from flatland.envs.malfunction_effects_generators import (
+    IntermediateStopMalfunctionEffectsGenerator,
+)
+from flatland.envs.malfunction_generators import MalfunctionParameters, ParamMalfunctionGen
+from flatland.envs.persistence import RailEnvPersister
+from flatland.envs.rail_env import RailEnv
+from flatland.envs.rail_generators import sparse_rail_generator
+
+from flatland_bridge.settings import Recipe
+
+# The speeds and the lengths of malfunctions are those of the ECML 2026 challenge.
+_SPEEDS = {1.0: 0.25, 0.8: 0.25, 0.6: 0.25, 0.5: 0.25}
+_BREAKDOWN_STEPS = (20, 50)
+_DELAY_STEPS = (2, 5)
+
+
+def generate(recipe: Recipe, seed: int) -> dict[str, Any]:
+    """The state that a scenario file of this recipe would hold."""
+    rail_env = RailEnv(
+        width=recipe.size,
+        height=recipe.size,
+        number_of_agents=recipe.trains,
+        rail_generator=sparse_rail_generator(
+            max_num_cities=recipe.cities,
+            max_rails_between_cities=2,
+            max_rail_pairs_in_city=2,
+            p_level_free=0.5,
+        ),
+        line_generator=functools.partial(_lines, recipe.stops + 2),
+        obs_builder_object=DummyObservationBuilder(),
+        malfunction_generator=ParamMalfunctionGen(
+            MalfunctionParameters(float(recipe.breakdown_rate), *_BREAKDOWN_STEPS)
+        ),
+        effects_generator=IntermediateStopMalfunctionEffectsGenerator(
+            recipe.departure_delay_rate, *_DELAY_STEPS
+        ),
+    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?i).*could not (set all|find path)")
+        rail_env.reset(random_seed=seed)
+    return RailEnvPersister.get_full_state(rail_env)
+
+
+def _lines(waypoints: int, *arguments: Any) -> Any:
+    """Flatland cuts short a line that it cannot route, and then fails to timetable the mixture.
+
+    So a train with a short line runs on another train's line instead.
+    """
+    line = sparse_line_generator(_SPEEDS, line_length=waypoints)(*arguments)
+    routes = line.agent_waypoints
+    most = max(len(routes[train]) for train in range(len(routes)))
+    whole = [routes[train] for train in range(len(routes)) if len(routes[train]) == most]
+    for train in range(len(routes)):
+        if len(routes[train]) < most:
+            routes[train] = copy.deepcopy(whole[train % len(whole)])
+    return line

@@ -1,0 +1,19 @@
+"""Which Flatland is installed, if any."""
+
+from importlib import metadata
+
+SUPPORTED = ("4.2.6", "4.3.0")
+_INSTALL = 'Install it on Python 3.11 or 3.12 with: pip install ".[flatland]"'
+
+
+def require_flatland() -> str:
+    """Flatland's version. Releases differ in timing and prices, so only known ones pass."""
+    try:
+        version = metadata.version("flatland-rl")
+    except metadata.PackageNotFoundError:
+        raise ValueError(f"Rail scenarios need Flatland. {_INSTALL}") from None
+    if version not in SUPPORTED:
+        raise ValueError(
+            f"Rail scenarios need Flatland {' or '.join(SUPPORTED)}, not {version}. {_INSTALL}"
+        )
+    return version
