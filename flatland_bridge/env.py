@@ -14,7 +14,7 @@ from flatland_bridge.network import NO_NODE
 from flatland_bridge.observations import FEATURES, LONG, observe
 from flatland_bridge.reader import next_view
 from flatland_bridge.render import Painter, as_text
-from flatland_bridge.scenario import Scenario
+from flatland_bridge.scenario import Scenario, attach
 from flatland_bridge.scoring import Ledger
 from flatland_bridge.settings import RailSettings
 from flatland_bridge.view import Action, RailView, State
@@ -88,7 +88,7 @@ class RailParallelEnv(ParallelEnv, EzPickle):
         self._rail_env = self._scenario.episode(day)
         self._rail_env.rewards = Ledger(len(self.possible_agents))
         if self._builder is not None:
-            _attach(self._builder, self._rail_env)
+            attach(self._builder, self._rail_env)
         self._view = self._scenario.first_view
         self._hash = hashlib.blake2b(digest_size=8)
         self.agents = list(self.possible_agents)
@@ -189,11 +189,3 @@ class _Opaque(spaces.Space[Any]):
 
 def _is_builder(candidate: Any) -> bool:
     return hasattr(candidate, "get_many") and not isinstance(candidate, type)
-
-
-def _attach(builder: Any, rail_env: Any) -> None:
-    if hasattr(builder, "set_env"):  # Flatland 4.2.6
-        builder.set_env(rail_env)
-        builder.reset()
-    else:
-        builder.reset(rail_env)

@@ -47,11 +47,23 @@ class Scenario:
 
     def episode(self, seed: int) -> Any:
         """A `RailEnv` at step 0. The seed matters only for seeded malfunctions."""
-        constant = (self._original.rail, self._original.distance_map.get())
-        rail_env = copy.deepcopy(self._original, {id(part): part for part in constant})
+        original = self._original
+        distances = copy.copy(original.distance_map)  # its large tables never change
+        shared = {id(original.rail): original.rail, id(original.distance_map): distances}
+        rail_env = copy.deepcopy(original, shared)
+        distances.agents = rail_env.agents
         if self._seeded:
             rail_env.np_random, _ = seeding.np_random(seed)
         return rail_env
+
+
+def attach(builder: Any, rail_env: Any) -> None:
+    """Point one of Flatland's observation builders at an episode."""
+    if hasattr(builder, "set_env"):  # Flatland 4.2.6
+        builder.set_env(rail_env)
+        builder.reset()
+    else:
+        builder.reset(rail_env)
 
 
 class _Resources(GridResourceMap):
@@ -97,6 +109,7 @@ def _load(saved: dict[str, Any], malfunctions: str) -> Any:
 
     rail_env, _ = Vetted.load_new("", rewards=ECML2026Rewards())
     rail_env.record_steps = False
+    rail_env.distance_map.reset_was_called = False  # loading has just computed it
     rail_env.resource_map = _Resources(rail_env.resource_map.level_free_positions)
     for number, agent in enumerate(rail_env.agents):
         counter = agent.speed_counter

@@ -1,0 +1,115 @@
+"""Scores of a rail policy on a suite of scenarios, and its planning time against Flatland's step.
+
+    python benchmarks/rail_scores.py curriculum --policy sipp
+    python benchmarks/rail_scores.py core --seeds 1 2
+
+Without `--seeds`, each scenario replays its saved malfunctions. All suites but `generated` need
+FLEETGYM_DATA, the folder that holds `flatland/reference.csv` and the files that it lists.
+"""
+
+import argparse
+import csv
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import flatland_bridge
+from baselines.registry import make
+from flatland_bridge.installed import require_flatland
+from flatland_bridge.settings import RECIPES
+
+GENERATED_MAPS = 3
+
+
+class Stopwatch:
+    """Calls a function, and adds up the CPU time that it takes."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, self.seconds = function, 0.0
+
+    def __call__(self, *arguments: Any) -> Any:
+        began = time.process_time()
+        result = self._function(*arguments)
+        self.seconds += time.process_time() - began
+        return result
+
+
+def data_folder() -> Path:
+    if not os.environ.get("FLEETGYM_DATA"):
+        raise SystemExit("Set FLEETGYM_DATA to the folder of outside benchmark files.")
+    return Path(os.environ["FLEETGYM_DATA"]) / "flatland"
+
+
+def scenarios(suite: str) -> dict[str, dict[str, Any]]:
+    """The settings of each scenario of a suite, by name."""
+    if suite == "generated":
+        return {
+            f"{name} map {seed}": {"scenario": name, "map_seed": seed}
+            for name in RECIPES
+            for seed in range(GENERATED_MAPS)
+        }
+    with (data_folder() / "reference.csv").open(encoding="utf-8") as listing:
+        rows = list(csv.DictReader(listing))
+    files = [row["file"] for row in rows if row["core"] == "yes"] if suite == "core" else []
+    files = files or [row["file"] for row in rows if suite in row["file"]]
+    if not files:
+        raise SystemExit(f"No file in reference.csv has {suite!r} in its name.")
+    return {Path(file).stem: {"scenario": data_folder() / file} for file in files}
+
+
+def play(env: Any, policy_name: str, seed: int) -> dict[str, Any]:
+    policy = make(policy_name)
+    observations, _ = env.reset(seed=seed)
+    prepare, act = Stopwatch(policy.reset), Stopwatch(policy.act)
+    step = env._rail_env.step = Stopwatch(env._rail_env.step)
+    prepare(env.view(), seed)
+    while env.agents:
+        observations, *_ = env.step(act(observations, env.view()))
+    return env.metrics() | {"planning": prepare.seconds + act.seconds, "stepping": step.seconds}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suite", help="core, generated, or a part of the files' names")
+    parser.add_argument("--policy", default="sipp_lns", help="such as 'sipp(overstay=False)'")
+    parser.add_argument("--seeds", type=int, nargs="+", help="draw malfunctions from these")
+    arguments = parser.parse_args()
+
+    suite = scenarios(arguments.suite)
+    play(flatland_bridge.parallel_env("rail_storm"), arguments.policy, 0)  # compiles
+    print(f"{arguments.policy} under Flatland {require_flatland()}")
+    print(f"{'scenario':26} seed   score    home  halts  deadlocked  planning s  RailEnv.step s")
+    runs: dict[int, list[dict[str, Any]]] = {}
+    for name, settings in suite.items():
+        draws = "seeded" if arguments.seeds else "saved"
+        env = flatland_bridge.parallel_env(malfunctions=draws, **settings)
+        for seed in arguments.seeds or [0]:
+            run = play(env, arguments.policy, seed)
+            runs.setdefault(seed, []).append(run)
+            print(
+                f"{name:26} {seed:4} {run['score']:7.4f} {run['delivered_share']:7.1%} "
+                f"{run['charged_halts']:6} {run['deadlocked']:11} {run['planning']:11.2f} "
+                f"{run['stepping']:15.2f}",
+                flush=True,
+            )
+    for seed, played in runs.items():
+        score, delivered, trains, planning, stepping = np.sum(
+            [
+                [run[key] for key in ("score", "delivered", "trains", "planning", "stepping")]
+                for run in played
+            ],
+            axis=0,
+        )
+        print(
+            f"seed {seed}: score {score:.3f} of {len(played)}, {delivered / trains:.1%} home "
+            f"(least {min(run['delivered_share'] for run in played):.1%}); "
+            f"planning {planning:.1f} s is {planning / stepping:.2f}x RailEnv.step"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The train dispatchers, and the reservation table and search that they share."""

@@ -1,0 +1,224 @@
+"""Both dispatchers, judged by what Flatland does and charges."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import flatland_bridge
+from baselines.registry import make
+from flatland_bridge.settings import Recipe
+from flatland_bridge.view import State
+
+BOTH = pytest.mark.parametrize("name", ["sipp", "sipp_lns"])
+EAST, WEST = ((1, 1, "E"), (1, 12)), ((1, 12, "W"), (1, 1))
+ALONG_THE_LINE = ((0, 1, "E"), (0, 14))
+
+
+@BOTH
+@pytest.mark.parametrize(("speed", "steps"), [(1, 13), ("4/5", 17), ("3/5", 22), ("1/2", 26)])
+def test_a_lone_train_runs_as_early_and_as_fast_as_it_can(railway, train, play, name, speed, steps):
+    metrics = play(railway("fork", [train(*EAST, speed=speed, departs=4, due=0)]), name)
+    assert (metrics["steps"], metrics["charged_halts"]) == (5 + steps, 0)
+
+
+@BOTH
+@pytest.mark.parametrize("map_name", ["siding", "fork"])
+def test_opposing_trains_pass_each_other_for_free(railway, train, play, name, map_name):
+    assert play(railway(map_name, [train(*EAST), train(*WEST, speed="4/5")]), name)["score"] == 1
+
+
+@BOTH
+@pytest.mark.parametrize(("map_name", "late"), [("bridge", 0), ("crossing", 1)])
+def test_only_a_level_free_crossing_takes_two_at_once(railway, train, play, name, map_name, late):
+    trains = [train((3, 1, "E"), (3, 5), due=6), train((1, 3, "S"), (4, 3), due=5)]
+    metrics = play(railway(map_name, trains), name)
+    assert (metrics["penalty_late"], metrics["charged_halts"]) == (late, 0)
+
+
+@BOTH
+def test_a_fast_train_leaves_late_rather_than_brake_behind_a_slow_one(railway, train, play, name):
+    slow, fast = train(*ALONG_THE_LINE, speed="1/2", due=28), train(*ALONG_THE_LINE, departs=3)
+    assert play(railway("line", [slow, fast]), name)["score"] == 1
+
+
+def test_sipp_brakes_there_if_it_tries_only_the_first_departure(railway, train, play):
+    slow, fast = train(*ALONG_THE_LINE, speed="1/2", due=28), train(*ALONG_THE_LINE, departs=3)
+    moving = []
+    env = railway("line", [slow, fast])
+    play(
+        env, "sipp(any_departure=False)", watch=lambda _, view: moving.append(view.trains[1].state)
+    )
+    assert State.STOPPED in moving
+
+
+def test_lns_notices_when_its_actions_are_overruled(railway, train):
+    env, policy = railway("line", [train(*ALONG_THE_LINE)] * 2), make("sipp_lns")
+    policy.reset(env.view())
+    for _ in range(2):
+        observations, *_ = env.step({"train_1": 2})
+    with pytest.raises(ValueError, match="train_1 is not where"):
+        policy.act(observations, env.view())
+
+
+@pytest.mark.parametrize(("speed", "pays_in_426"), [(1, False), ("1/10", True)])
+def test_lns_serves_a_stop_when_that_pays(railway, train, play, speed, pays_in_426):
+    off_the_direct_route = ([(0, 7, "E")], 150, 100)
+    trains = [train(*EAST, speed=speed, due=300, stops=[off_the_direct_route])]
+    metrics = play(railway("siding", trains, steps=400), "sipp_lns")
+    assert metrics["stops_served"] == (pays_in_426 or metrics["flatland_version"] == "4.3.0")
+    assert metrics["penalty_stops_early"] == metrics["penalty_stops_late"] == 0
+
+
+def test_lns_skips_a_stop_for_which_it_is_far_too_late(railway, train, play):
+    trains = [train(*EAST, departs=150, due=300, stops=[([(1, 7, "E")], 10, 12)])]
+    assert play(railway("siding", trains, steps=400), "sipp_lns")["stops_served"] == 0
+
+
+@pytest.mark.parametrize("serve", [False, True])
+def test_sipp_serves_stops_only_when_told_to(railway, train, play, serve):
+    trains = [train(*EAST, stops=[([(0, 7, "E")], 50, 0), ([(1, 11, "E")], 60, 0)])]
+    assert (
+        play(railway("siding", trains), f"sipp(serve_stops={serve})")["stops_served"] == 2 * serve
+    )
+
+
+@BOTH
+def test_a_train_that_cannot_arrive_is_not_launched(railway, train, play, name):
+    trains = [train(*ALONG_THE_LINE), train((0, 14, "W"), (0, 1))]
+    metrics = play(railway("line", trains, steps=20), name)
+    assert (metrics["delivered"], metrics["penalty_not_reached"]) == (1, 0)
+    assert metrics["penalty_cancelled"] == 5 * 14
+
+
+@BOTH
+def test_a_train_with_no_route_stays_off_the_map(railway, train, play, name):
+    trains = [train((3, 1, "E"), (1, 3)), train((3, 1, "E"), (3, 1)), train((3, 1, "E"), (3, 5))]
+    metrics = play(railway("bridge", trains, steps=30), name)
+    assert (metrics["delivered"], metrics["penalty_not_reached"]) == (2, 0)
+
+
+@BOTH
+def test_a_queue_behind_a_breakdown_brakes_once_each_and_gets_home(railway, train, play, name):
+    env = railway("line", [train(*ALONG_THE_LINE)] * 4)
+    metrics = play(env, name, failures={9: (0, 30)})
+    assert metrics["delivered"] == 4
+    assert metrics["charged_halts"] <= 3
+
+
+def test_overstay_spares_a_broken_train_from_failed_searches(railway, train, play):
+    env = railway("line", [train(*ALONG_THE_LINE)] * 4)
+    with_it, without = (
+        play(env, f"sipp(overstay={overstay})", failures={9: (0, 30)}) for overstay in (True, False)
+    )
+    assert with_it["failed_searches"] < without["failed_searches"]
+
+
+def test_sipp_gives_up_on_a_head_on_pair(railway, train):
+    env = railway("line", [train((0, 1, "E"), (0, 14)), train((0, 14, "W"), (0, 1))])
+    for _ in range(10):
+        observations, *_ = env.step(dict.fromkeys(env.agents, 2))
+    policy = make("sipp")
+    policy.reset(env.view())
+    while env.agents:
+        observations, *_ = env.step(policy.act(observations, env.view()))
+    assert (policy.counters()["dead_trains"], policy.counters()["searches"]) == (2, 0)
+
+
+def test_the_governor_spreads_replanning_over_more_steps(busy, play):
+    def most_in_a_step(name):
+        spent = []
+        play(busy, name, watch=lambda policy, _: spent.append(policy.counters()["expansions"]))
+        return np.diff(spent).max()
+
+    governed = most_in_a_step("sipp(step_expansions=1000, total_expansions=0)")
+    assert governed <= 2 * 1000 / 8 + 2 < most_in_a_step("sipp(step_expansions=1000)")
+
+
+def test_lns_spends_slack_on_gaps_only_where_breakdowns_threaten(railway, train, play):
+    def last_arrival(name, rate):
+        trains = [train(*ALONG_THE_LINE, due=900)] * 2
+        env = railway("line", trains, steps=1500, breakdowns=(rate, 20, 50))
+        metrics = play(env, name, seed=1)
+        assert (metrics["retimings"], metrics["score"]) == (0, 1)
+        return metrics["steps"]
+
+    assert last_arrival("sipp_lns", 0.0) == last_arrival("sipp_lns(caution=0)", 0.001) == 16
+    assert last_arrival("sipp_lns", 0.001) > 16 + 30
+
+
+def test_neighbourhood_search_improves_on_the_first_plans(play):
+    env = flatland_bridge.parallel_env(Recipe(trains=30, stops=0), malfunctions="off")
+    first, improved = play(env, "sipp_lns(effort=0)"), play(env, "sipp_lns")
+    assert first["neighbourhoods"] == improved["retimings"] == 0
+    assert improved["score"] > first["score"]
+
+
+def test_without_malfunctions_no_train_could_save_by_braking_less(play):
+    checked = []
+
+    def try_each_alone(policy, view):
+        schedule = policy._dispatcher.schedule
+        for number in range(len(view.agents) if view.step == 0 else 0):
+            path = schedule.path(number)
+            if (path["leave"] > path["ready"]).any():
+                price, _ = schedule.replace(number, path[:0])
+                _, best = schedule.replace(number, schedule.search(number))
+                schedule.replace(number, path)
+                checked.append(price - best)
+
+    env = flatland_bridge.parallel_env(Recipe(trains=80, cities=2, stops=0), malfunctions="off")
+    play(env, "sipp_lns(effort=0.1)", watch=try_each_alone)
+    assert max(checked) <= 1
+
+
+def check_schedule(policy, view):
+    """Every train on the map has a plan from its cell to its target, and no two plans conflict."""
+    nodes, held, moves = view.network.nodes, {}, set()
+    for number, state in enumerate(view.trains):
+        path = policy._dispatcher.schedule.path(number)
+        if state.node >= 0:
+            assert path["node"][0] == state.node
+            target = view.timetable.services[number].target
+            assert view.timetable.distances[target, path["node"][-1]] == 0
+        visits = list(
+            zip(
+                *(
+                    a.tolist()
+                    for a in (nodes["resource"][path["node"]], path["enter"], path["leave"])
+                ),
+                strict=True,
+            )
+        )
+        for resource, enter, leave in visits:
+            for step in range(max(enter, view.step), leave):
+                assert held.setdefault((resource, step), number) == number
+        for (here, _, leave), (there, enter, _) in itertools.pairwise(visits):
+            assert leave == enter > view.step
+            assert (there, here, enter) not in moves
+            moves.add((here, there, enter))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lns_keeps_a_whole_schedule_without_conflicts_through_breakdowns(busy, play, seed):
+    metrics = play(busy, "sipp_lns(effort=0.2)", seed, watch=check_schedule)
+    assert metrics["retimings"] > 0
+    assert metrics["deadlocked"] == 0
+
+
+@BOTH
+def test_a_policy_repeats_itself_and_notices_a_missing_reset(busy, play, name):
+    assert play(busy, name, seed=4) == play(busy, name, seed=4)
+    policy = make(name)
+    policy.reset(busy.view())
+    observations, _ = busy.reset(seed=0)
+    with pytest.raises(ValueError, match="reset"):
+        policy.act(observations, busy.view())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("map_seed", range(12))
+def test_lns_never_deadlocks_on_generated_railways(play, map_seed):
+    recipe = Recipe(trains=25, cities=2 + map_seed % 4, stops=map_seed % 2, breakdown_rate=0.01)
+    env = flatland_bridge.parallel_env(recipe, map_seed=map_seed)
+    assert play(env, "sipp_lns(effort=0.2)", map_seed, watch=check_schedule)["deadlocked"] == 0

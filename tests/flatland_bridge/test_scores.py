@@ -1,0 +1,59 @@
+"""Scores on the ECML 2026 starter kit and on replicas of the competition's levels."""
+
+import csv
+
+import pytest
+
+import flatland_bridge
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def scores(data, play):
+    def run(name, wanted):
+        with (data / "flatland" / "reference.csv").open() as listing:
+            files = [row["file"] for row in csv.DictReader(listing) if wanted(row)]
+        paths = (data / "flatland" / file for file in files)
+        return [play(flatland_bridge.parallel_env(p, malfunctions="saved"), name) for p in paths]
+
+    return run
+
+
+@pytest.fixture
+def under_426(flatland_version):
+    if flatland_version != "4.2.6":
+        pytest.skip("The winner's figures are for Flatland 4.2.6")
+
+
+def curriculum(row):
+    return row["file"].startswith("curriculum/")
+
+
+@pytest.mark.usefixtures("under_426")
+def test_sipp_matches_the_winner_on_the_curriculum(scores):
+    runs = scores("sipp", curriculum)
+    assert sum(run["score"] for run in runs) >= 25.3
+    assert all(run["delivered_share"] == 1 for run in runs)
+
+
+@pytest.mark.usefixtures("under_426")
+def test_sipp_needs_overstay_in_a_storm(scores):
+    with_it, without = (
+        scores(f"sipp(overstay={overstay})", lambda row: "storm_scene4" in row["file"])[0]["score"]
+        for overstay in (True, False)
+    )
+    assert with_it >= 0.75
+    assert without < with_it - 0.05
+
+
+def test_lns_beats_the_winner_on_the_curriculum(scores, flatland_version):
+    total = sum(run["score"] for run in scores("sipp_lns", curriculum))
+    assert total >= {"4.2.6": 25.9, "4.3.0": 26.6}[flatland_version]
+
+
+def test_lns_brings_the_core_levels_home(scores):
+    runs = scores("sipp_lns", lambda row: row["core"] == "yes")
+    assert sum(run["score"] for run in runs) >= 11.7
+    assert min(run["delivered_share"] for run in runs) >= 0.98
+    assert not any(run["deadlocked"] for run in runs)

@@ -1,0 +1,109 @@
+import pickle
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import flatland_bridge
+
+
+@pytest.fixture
+def path(scenario_file, train):
+    return scenario_file("line", [train((0, 1, "E"), (0, 14))], breakdowns=(0.01, 2, 5))
+
+
+def rewritten(path, **changes):
+    path.write_bytes(pickle.dumps(pickle.loads(path.read_bytes()) | changes))
+    return path
+
+
+def test_a_function_named_by_the_pickle_is_not_called(path, tmp_path):
+    marker = tmp_path / "marker"
+
+    class Toucher:
+        def __reduce__(self):
+            return open, (str(marker), "w")
+
+    with pytest.raises(ValueError, match=r"Refusing .*io\.open"):
+        flatland_bridge.parallel_env(rewritten(path, dev_obs_dict=Toucher()))
+    assert not marker.exists()
+
+
+@pytest.mark.parametrize("depth", [0, 2])
+def test_a_class_named_as_a_string_is_not_imported(path, tmp_path, monkeypatch, depth):
+    (tmp_path / "planted.py").write_text(f"open({str(tmp_path / 'marker')!r}, 'w').close()")
+    monkeypatch.syspath_prepend(tmp_path)
+    effect = {"cls": "planted.Effect"}
+    for _ in range(depth):
+        many = "flatland.core.effects_generator.MultiEffectsGeneratorWrapped"
+        effect = {"cls": many, "specs": {"args": [effect]}}
+    with pytest.raises(ValueError, match=r"Refusing .*planted\.Effect"):
+        flatland_bridge.parallel_env(rewritten(path, effects_generator=effect))
+    assert not (tmp_path / "marker").exists()
+
+
+def test_a_known_effect_gets_only_its_known_arguments(path):
+    effect = pickle.loads(path.read_bytes())["effects_generator"]
+    effect["specs"]["kwargs"]["condition"] = "planted.condition"
+    with pytest.raises(ValueError, match="unknown arguments"):
+        flatland_bridge.parallel_env(rewritten(path, effects_generator=effect))
+
+
+def test_a_listed_class_cannot_be_modified(path):
+    path.write_bytes(b"cfractions\nFraction\n(N}Vplanted\nI1\nstb.")
+    with pytest.raises(ValueError, match="modify a class"):
+        flatland_bridge.parallel_env(path)
+    assert not hasattr(Fraction, "planted")
+
+
+def test_arrays_of_numbers_load_and_arrays_of_objects_do_not(path):
+    grid = np.array(pickle.loads(path.read_bytes())["grid"], ">u2")
+    env = flatland_bridge.parallel_env(rewritten(path, grid=grid, max_episode_steps=np.int64(77)))
+    assert (len(env.view().network.nodes), env.view().max_steps) == (30, 77)
+    with pytest.raises(ValueError, match="not of numbers"):
+        flatland_bridge.parallel_env(rewritten(path, distance_map=np.array([None])))
+
+
+def test_a_file_cut_short_anywhere_is_reported(path):
+    whole = path.read_bytes()
+    for length in range(0, len(whole), len(whole) // 40):
+        path.write_bytes(whole[:length])
+        with pytest.raises(ValueError, match="truncated"):
+            flatland_bridge.parallel_env(path)
+
+
+def test_a_train_with_fields_from_a_newer_flatland_is_reported(path):
+    path.write_bytes(b"cflatland.envs.agent_utils\nAgent\n(" + b"N" * 40 + b"tR.")
+    with pytest.raises(ValueError, match="Flatland newer than"):
+        flatland_bridge.parallel_env(path)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"elapsed_steps": 12}, "saved at step 12"),
+        ({"agents": []}, "no trains"),
+        ({"max_episode_steps": None}, "step limit"),
+        ({"agents": [None]}, "Cannot make a scenario"),
+        ({"grid": [[0] * 16]}, "Cannot make a scenario"),
+    ],
+)
+def test_an_unusable_scenario_names_the_cause(path, changes, cause):
+    with pytest.raises(ValueError, match=cause):
+        flatland_bridge.parallel_env(rewritten(path, **changes))
+
+
+def test_another_kind_of_pickle_is_refused(path):
+    path.write_bytes(pickle.dumps([1, 2]))
+    with pytest.raises(ValueError, match="no Flatland scenario"):
+        flatland_bridge.parallel_env(path)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_what_flatland_itself_saves_loads(tmp_path):
+    from flatland.env_generation.env_generator import env_generator
+    from flatland.envs.persistence import RailEnvPersister
+
+    rail_env, *_ = env_generator(n_agents=3, seed=1)
+    RailEnvPersister.save(rail_env, tmp_path / "own.pkl", save_distance_maps=True)
+    assert len(flatland_bridge.parallel_env(tmp_path / "own.pkl").possible_agents) == 3
