@@ -163,7 +163,7 @@ class RailParallelEnv(ParallelEnv, EzPickle):
                     f"Unknown agent {agent!r}: they are train_0 to {self.possible_agents[-1]}."
                 )
             try:
-                number = operator.index(getattr(action, "value", action))
+                number = operator.index(action.value if hasattr(action, "value") else action)
             except TypeError:
                 number = -1
             if not 0 <= number <= 4:

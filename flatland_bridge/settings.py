@@ -11,14 +11,14 @@ from warehouse_env.validation import Options
 class Recipe(Options):
     """A scenario for Flatland's own map, line and timetable generators."""
 
-    description: str = Field("A generated railway", description="One line for listings.")
-    size: int = Field(40, ge=25, le=400, description="Rows, and columns, of the map.")
-    cities: int = Field(4, ge=2, le=200, description="The most cities to place.")
-    trains: int = Field(10, ge=1, le=2000, description="Trains in the timetable.")
-    stops: int = Field(1, ge=0, le=6, description="Intermediate stops of each train.")
-    breakdown_rate: float = Field(1 / 1000, ge=0, le=1, description="Per train and step.")
+    description: str = Field(default="A generated railway", description="One line for listings.")
+    size: int = Field(default=40, ge=25, le=400, description="Rows, and columns, of the map.")
+    cities: int = Field(default=4, ge=2, le=200, description="The most cities to place.")
+    trains: int = Field(default=10, ge=1, le=2000, description="Trains in the timetable.")
+    stops: int = Field(default=1, ge=0, le=6, description="Intermediate stops of each train.")
+    breakdown_rate: float = Field(default=1 / 1000, ge=0, le=1, description="Per train and step.")
     departure_delay_rate: float = Field(
-        0.0, ge=0, le=1, description="Per step that a train stands at one of its stops."
+        default=0.0, ge=0, le=1, description="Per step that a train stands at one of its stops."
     )
 
 
@@ -45,19 +45,24 @@ class RailSettings(Options):
     """Keywords of `parallel_env`."""
 
     scenario: str | Path | Recipe = Field(
-        "rail_small", description="A built-in name, a `Recipe`, or the path of a `.pkl` file."
+        default="rail_small",
+        description="A built-in name, a `Recipe`, or the path of a `.pkl` file.",
     )
     malfunctions: Literal["seeded", "saved", "off"] = Field(
-        "seeded",
+        default="seeded",
         description="Draw breakdowns from the seed of `reset`, replay the scenario's own as the "
         "official scorer does, or have none.",
     )
     map_seed: int = Field(
-        0, ge=0, lt=2**32, description="Picks the map and timetable of a generated scenario."
+        default=0,
+        ge=0,
+        lt=2**32,
+        description="Picks the map and timetable of a generated scenario.",
     )
     observation_builder: Any = Field(
-        None, description="One of Flatland's builders, to use in place of the flat observation."
+        default=None,
+        description="One of Flatland's builders, to use in place of the flat observation.",
     )
     render_mode: Literal["rgb_array", "ansi"] | None = Field(
-        None, description="What `render` returns."
+        default=None, description="What `render` returns."
     )

@@ -167,6 +167,6 @@ class _Unpickler(pickle._Unpickler):
         listed = f"{kind.__module__}.{kind.__name__}" in _OBJECTS
         if not listed and kind not in (_Dtype, _Array, _Ignored):
             raise _RefusedError("it tries to modify a class or a shared value")
-        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)  # type: ignore[arg-type]
 
     dispatch[pickle.BUILD[0]] = _load_build  # type: ignore[assignment]

@@ -7,7 +7,7 @@ from flatland_bridge.view import Hazard, RailView
 from warehouse_env.compiled import Array
 
 # Three small prices break the reward's many ties: run briefly, arrive early, do not brake idly.
-_RUNNING = 0.03
+_RUNNING = 0.06
 _HASTE = 0.002
 _LEAST_BRAKE = 1.0
 

@@ -13,12 +13,13 @@ from warehouse_env.compiled import Array
 
 # Effort, in expansions for each train. A small fleet gets as much as one of _SMALL_FLEET.
 _FIRST_EFFORT = 25_000
-_STEP_EFFORT = 150
+_STEP_EFFORT = 200
+_ONLY_EFFORT = 75_000
 _SMALL_FLEET = 50
 _SAVED_STEPS = 20  # effort is saved up, or owed, for at most this many steps
 _SEARCH_OVERHEAD = 400  # what setting a search up and booking its result is charged as
 
-_SEARCH_BUDGET = 60_000
+_SEARCH_BUDGET = 30_000
 _SPAN = 32  # steps of departure time that are priced as one
 _LEAST_GREED = 0.02
 _GREED = 0.6  # the share of a train's last regret that the search expects to meet again
@@ -47,8 +48,8 @@ class LnsDispatcher:
 
         trains = len(view.agents)
         effort = options.effort * max(trains, _SMALL_FLEET)
-        self._allowance = effort * _FIRST_EFFORT
-        # Without malfunctions the first schedule holds, and later effort would find little.
+        # Without malfunctions the first schedule holds, so all effort goes into it.
+        self._allowance = effort * (_FIRST_EFFORT if view.hazards else _ONLY_EFFORT)
         self._income = effort * _STEP_EFFORT if view.hazards else 0.0
         self._regret = np.zeros(trains)  # a plan's price above that on empty track
         self._failures = np.zeros(trains, np.int64)

@@ -49,7 +49,7 @@ def _corridors(network: Network) -> list[tuple[list[int], list[int]]]:
     inner[onward[plain]] = True
     corridors = []
     for node in np.flatnonzero(plain & ~inner).tolist():
-        chain = []
+        chain: list[int] = []
         while plain[node] and len(chain) < len(nodes):
             chain.append(node)
             node = onward[node]

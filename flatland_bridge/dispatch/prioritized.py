@@ -87,7 +87,7 @@ class PrioritizedDispatcher:
             self.counts["failed_searches"] += 1
             self._search_at[train] = schedule.step + _RETRY_STEPS
             path = schedule.stub(train) if on_map else NO_PLAN
-        elif on_map and options.overstay:
+        if on_map and options.overstay:
             self._search_at[schedule.in_the_way(path[:1])] = schedule.step
         self._adopt(train, path)
 

@@ -21,7 +21,14 @@ from flatland_bridge.dispatch.prices import (
     risk,
     stop_at,
 )
-from flatland_bridge.dispatch.table import FOREVER, Table, gap_end, gap_start, slot_after
+from flatland_bridge.dispatch.table import (
+    FOREVER,
+    Table,
+    gap_end,
+    gap_start,
+    leaves_for,
+    slot_after,
+)
 from flatland_bridge.network import NO_NODE, UNREACHABLE, Network
 from flatland_bridge.view import Timetable, steps_to_cover
 from warehouse_env.compiled import Array, Record, inlined, kernel, records, routine
@@ -308,10 +315,8 @@ def _entry_times(
     resource = nodes[ahead].resource
     first = max(soonest, gap_start(table, resource, slot))
     last = min(gap_end(table, resource, slot) - 1, label.until)
-    if slot > 0:
-        before = table.stays[resource, slot - 1]
-        if before.end == first and before.onward == nodes[label.node].resource:
-            first += 1  # the two trains would swap places
+    if leaves_for(table, resource, slot, first, nodes[label.node].resource):
+        first += 1  # the two trains would swap places
     lane = search.locks.lane[ahead]
     if lane != NO_LANE and lane != search.locks.lane[label.node]:
         return clear_of_locks(search.locks, lane, first, last, search.tariff.pace)

@@ -36,14 +36,14 @@ def new_table(resources: int, room: int) -> Table:
 @inlined
 def slot_after(table: Table, resource: int, time: int) -> int:
     """The first stay that starts after `time`; also the first gap that reaches past `time`."""
-    low, high = 0, np.int64(table.counts[resource])
+    low, high = 0, table.counts[resource]
     while low < high:
         middle = (low + high) >> 1
         if table.stays[resource, middle].start <= time:
             low = middle + 1
         else:
             high = middle
-    return int(low)
+    return low
 
 
 @inlined
@@ -54,6 +54,16 @@ def gap_start(table: Table, resource: int, slot: int) -> int:
 @inlined
 def gap_end(table: Table, resource: int, slot: int) -> int:
     return table.stays[resource, slot].start if slot < table.counts[resource] else FOREVER
+
+
+@inlined
+def leaves_for(table: Table, resource: int, slot: int, time: int, onward: int) -> bool:
+    """Whether a train before gap `slot` moves on to the resource `onward` at just this time."""
+    while slot > 0 and gap_start(table, resource, slot) >= time:
+        slot -= 1
+        if table.stays[resource, slot].end == time and table.stays[resource, slot].onward == onward:
+            return True
+    return False
 
 
 @inlined

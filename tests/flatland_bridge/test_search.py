@@ -118,6 +118,14 @@ def test_gaps_are_exactly_the_free_steps_however_stays_overlap():
             assert free == all(step not in stay for stay in held.values())
 
 
+def test_a_swap_is_seen_behind_a_stale_claim():
+    rows = table.new_table(1, 4)
+    table.add(rows, 0, 10, 40, train=0).onward = 7
+    table.add(rows, 0, 20, 21, train=1).onward = 8
+    assert table.leaves_for(rows, 0, slot=2, time=40, onward=7)
+    assert not table.leaves_for(rows, 0, slot=2, time=40, onward=8)
+
+
 def test_only_long_corridors_get_lanes(railway, train):
     network = railway("corridor", [train((1, 2, "E"), (1, 31))]).view().network
     locks = new_locks(network, 20, room=4)
