@@ -22,7 +22,7 @@ from baselines.registry import make
 from flatland_bridge.installed import require_flatland
 from flatland_bridge.settings import RECIPES
 
-GENERATED_MAPS = 3
+GENERATED_MAPS = 2
 
 
 class Stopwatch:

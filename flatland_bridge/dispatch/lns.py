@@ -19,9 +19,9 @@ _SMALL_FLEET = 50
 _SAVED_STEPS = 20  # effort is saved up, or owed, for at most this many steps
 _SEARCH_OVERHEAD = 400  # what setting a search up and booking its result is charged as
 
-_SEARCH_BUDGET = 30_000
+_SEARCH_BUDGET = 30_000  # expansions; a train with no plan at all gets a second, larger try
 _SPAN = 32  # steps of departure time that are priced as one
-_LEAST_GREED = 0.02
+_LEAST_GREED = 0.02  # see `search.QUERY`
 _GREED = 0.6  # the share of a train's last regret that the search expects to meet again
 _DESPERATE_GREED = 2.0
 _SLOP = 2.0  # how far the search's estimate may be above the exact price
@@ -83,10 +83,11 @@ class LnsDispatcher:
         schedule, plans = self.schedule, self.schedule.plans
         planned_entry = plans.visits["enter"][np.arange(len(plans.first)), plans.first]
         as_planned = schedule.planned() & (planned_entry == schedule.starts["entered"])
-        for train in np.flatnonzero(self._on_map & ~as_planned):
+        astray = np.flatnonzero(self._on_map & ~as_planned)
+        if len(astray):
             raise ValueError(
-                f"{view.agents[train]} is not where sipp_lns sent it. This policy must drive every "
-                "train from the first step; sipp can take over at any time."
+                f"{view.agents[astray[0]]} is not where sipp_lns sent it. This policy must drive "
+                "every train from the first step; sipp can take over at any time."
             )
 
     def _spare_brakes(self) -> None:

@@ -125,14 +125,22 @@ def test_sipp_gives_up_on_a_head_on_pair(railway, train):
     assert (policy.counters()["dead_trains"], policy.counters()["searches"]) == (2, 0)
 
 
-def test_the_governor_spreads_replanning_over_more_steps(busy, play):
+@pytest.mark.parametrize("limit", ["total_expansions=0", "time_limit=1e-9"])
+def test_the_governor_spreads_replanning_over_more_steps(railway, train, play, limit):
+    env = railway("corridor", [train((1, 2, "E"), (1, 31))] * 12, steps=400)
+
     def most_in_a_step(name):
         spent = []
-        play(busy, name, watch=lambda policy, _: spent.append(policy.counters()["expansions"]))
+
+        def note(policy, _view):
+            spent.append(policy.counters()["expansions"])
+
+        assert play(env, name, failures={20: (0, 30)}, watch=note)["delivered"] == 12
         return np.diff(spent).max()
 
-    governed = most_in_a_step("sipp(step_expansions=1000, total_expansions=0)")
-    assert governed <= 2 * 1000 / 8 + 2 < most_in_a_step("sipp(step_expansions=1000)")
+    # The search that crosses the step's budget still runs, on a budget of the same size.
+    governed = most_in_a_step(f"sipp(step_expansions=1000, {limit})")
+    assert governed <= 2 * (1000 / 8 + 1) < most_in_a_step("sipp(step_expansions=1000)")
 
 
 def test_lns_spends_slack_on_gaps_only_where_breakdowns_threaten(railway, train, play):

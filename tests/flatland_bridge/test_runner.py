@@ -76,3 +76,10 @@ def test_the_example_runs(path, tmp_path, capsys):
     example["main"](example["Arguments"](scenario=str(path), picture=str(tmp_path / "it.png")))
     assert "delivered_share        1.0" in capsys.readouterr().out
     assert (tmp_path / "it.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_manuals_sample_runs(capsys):
+    manual = (EXAMPLES.parent / "docs" / "flatland.md").read_text(encoding="utf-8")
+    exec(manual.split("```python\n")[1].split("```")[0], {})
+    score, delivered = map(float, capsys.readouterr().out.split())
+    assert 0.5 < score <= delivered == 1
