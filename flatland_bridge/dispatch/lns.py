@@ -96,7 +96,7 @@ class LnsDispatcher:
         while gain > _WORTHWHILE:
             paths = enumerate(map(self.schedule.path, range(len(self._regret))))
             halting = [train for train, path in paths if (path["leave"] > path["ready"]).any()]
-            gain = max((self._replan([train]) for train in halting), default=0.0)
+            gain = max((self._replan([train], MOST_LABELS) for train in halting), default=0.0)
 
     def _absorb_delays(self) -> None:
         """Keep the order of trains everywhere, then let each delayed one look for a better way."""
@@ -120,9 +120,9 @@ class LnsDispatcher:
         last_departure = schedule.timetable.services["latest_arrival"] - self._running
         rank = (starts["ready"] + last_departure) / 2 - self._running
         for train in waiting[np.argsort(rank[waiting], kind="stable")].tolist():
-            path = self._search(train)
+            path = self._search(train, _SEARCH_BUDGET)
             if not len(path):
-                path = self._search(train, desperate=True)
+                path = self._search(train, MOST_LABELS, greed=_DESPERATE_GREED)
             if len(path):
                 self._adopt(train, path)
             else:
@@ -158,7 +158,7 @@ class LnsDispatcher:
             self._failures[centre] += 1
         return True
 
-    def _replan(self, group: list[int]) -> float:
+    def _replan(self, group: list[int], budget: int = _SEARCH_BUDGET) -> float:
         """Plan these trains anew, in order, unless that costs more. Returns the gain."""
         schedule = self.schedule
         before = {train: schedule.path(train) for train in group}
@@ -176,7 +176,7 @@ class LnsDispatcher:
             still_to_pay -= self._least[train]
             if self._on_map[train] and train != group[0]:
                 gain += schedule.replace(train, NO_PLAN)[0]
-            path = self._search(train, bound=gain - still_to_pay + _SLOP)
+            path = self._search(train, budget, bound=gain - still_to_pay + _SLOP)
             if not len(path):
                 break
             gain -= self._adopt(train, path)
@@ -198,8 +198,10 @@ class LnsDispatcher:
         self._regret[train] = price - self._least[train]
         return price
 
-    def _search(self, train: int, bound: float = np.inf, desperate: bool = False) -> Array:
-        greed, span = _DESPERATE_GREED if desperate else _LEAST_GREED, FOREVER
+    def _search(
+        self, train: int, budget: int, bound: float = np.inf, greed: float = _LEAST_GREED
+    ) -> Array:
+        span = FOREVER
         if self._risky:
             # Risk is met all along the way, and an estimate blind to it would try every route.
             regret = max(0.0, min(self._regret[train], bound - self._least[train]))
@@ -207,7 +209,7 @@ class LnsDispatcher:
             span = _SPAN
         return self.schedule.search(
             train,
-            budget=MOST_LABELS if desperate else _SEARCH_BUDGET,
+            budget=budget,
             deadline=FOREVER // 2 if self._on_map[train] else self._max_steps + _OVERTIME,
             bound=bound,
             greed=greed,

@@ -40,8 +40,9 @@ def test_sipp_matches_the_winner_on_the_curriculum(scores):
 @pytest.mark.usefixtures("under_426")
 def test_sipp_needs_overstay_in_a_storm(scores):
     with_it, without = (
-        scores(f"sipp(overstay={overstay})", lambda row: "storm_scene4" in row["file"])[0]["score"]
-        for overstay in (True, False)
+        scores(name, lambda row: "storm_scene4" in row["file"])[0]["score"]
+        # In gridlock every search fails, so the default budget would take minutes.
+        for name in (f"sipp(overstay={keep}, step_expansions=20000)" for keep in (True, False))
     )
     assert with_it >= 0.75
     assert without < with_it - 0.05
