@@ -6,6 +6,7 @@ import warnings
 from typing import Any
 
 from flatland.core.env_observation_builder import DummyObservationBuilder
+from flatland.core.grid.grid4_utils import get_new_position
 from flatland.envs.line_generators import sparse_line_generator
 from flatland.envs.malfunction_effects_generators import (
     IntermediateStopMalfunctionEffectsGenerator,
@@ -47,6 +48,8 @@ def generate(recipe: Recipe, seed: int) -> dict[str, Any]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?i).*could not (set all|find path)")
         rail_env.reset(random_seed=seed)
+    # It now holds NumPy integers, on which any other RailEnv of 4.2.6 in this process could fail.
+    get_new_position.cache_clear()
     return RailEnvPersister.get_full_state(rail_env)
 
 

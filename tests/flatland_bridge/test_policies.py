@@ -176,8 +176,8 @@ def test_without_malfunctions_no_train_could_save_by_braking_less(play):
                 checked.append(price - best)
 
     env = flatland_bridge.parallel_env(Recipe(trains=80, cities=2, stops=0), malfunctions="off")
-    play(env, "sipp_lns(effort=0.1)", watch=try_each_alone)
-    assert max(checked) <= 1
+    play(env, "sipp_lns(effort=0)", watch=try_each_alone)
+    assert [saving for saving in checked if saving > 1] == []
 
 
 def check_schedule(policy, view):

@@ -21,10 +21,12 @@ def path(scenario_file, train):
 
 def evaluated_score(folder):
     """The score of a recorded run, once Flatland's evaluator has replayed and checked each step."""
+    from flatland.core.grid.grid4_utils import get_new_position
     from flatland.envs.rewards import ECML2026Rewards
     from flatland.evaluators.trajectory_evaluator import TrajectoryEvaluator
     from flatland.trajectories.trajectories import Trajectory
 
+    get_new_position.cache_clear()  # other tests run Flatland's generators, which spoil it
     trajectory = Trajectory.load_existing(data_dir=folder, ep_id="run")
     TrajectoryEvaluator(trajectory).evaluate(rewards=ECML2026Rewards())
     return trajectory.trains_arrived_lookup()["normalized_reward"]
