@@ -1,6 +1,20 @@
 """Planners and learned agents as policies, and the tools that compare them."""
 
+from typing import TYPE_CHECKING, Any
+
 from baselines.policy import Policy
 from baselines.registry import make, policy_names
 
-__all__ = ["Policy", "make", "policy_names"]
+if TYPE_CHECKING:
+    from baselines.compare.runner import evaluate
+
+__all__ = ["Policy", "evaluate", "make", "policy_names"]
+
+
+def __getattr__(name: str) -> Any:
+    """The runner loads on first use, so that a program which only needs a planner starts fast."""
+    if name != "evaluate":
+        raise AttributeError(f"module 'baselines' has no attribute {name!r}")
+    from baselines.compare.runner import evaluate
+
+    return evaluate

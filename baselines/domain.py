@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from warehouse_env.validation import Options
+
 
 @dataclass(frozen=True)
 class Domain:
@@ -13,5 +15,13 @@ class Domain:
     scenarios: Mapping[str, str]  # built-in name -> one-line description
     suffixes: tuple[str, ...]  # of the scenario files that it reads
     make: Callable[..., Any]  # (scenario name or path, **settings) -> ParallelEnv
-    policies: tuple[str, ...]  # compared when the user names none
+    policies: tuple[str, ...]  # compared when the user names none; a single run takes the last
     columns: Callable[[Mapping[str, Any]], tuple[str, ...]]  # metrics -> keys to show, main first
+    settings: type[Options] = Options  # each field becomes a flag, and can be swept
+    default_scenarios: tuple[str, ...] = ()  # compared when the user names none; else the first
+    # (scenario, **settings) -> every setting, and bytes that change whenever its files do.
+    # By default, `env.settings` and the scenario file.
+    describe: Callable[..., tuple[Mapping[str, Any], bytes]] | None = None
+    free_flow: Callable[..., float | None] | None = None  # (env, first view) -> main metric's limit
+    congestion: Callable[[Any], Any] | None = None  # env -> (height, width) steps lost; -1 on walls
+    camera: Callable[[Any], Any] | None = None  # env, just reset -> a `baselines.replay.Camera`

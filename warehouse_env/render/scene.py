@@ -30,6 +30,7 @@ class Scene(NamedTuple):
     cells: Array  # (robots,) NOWHERE for one taken away
     goals: Array  # (robots,) NOWHERE for one with no work
     looks: Array  # (robots,) Look
+    loaded: Array  # (robots,) whether it truly carries an order
 
 
 def scene_of(episode: Episode) -> Scene:
@@ -50,4 +51,5 @@ def scene_of(episode: Episode) -> Scene:
         cells=truth["cell"].copy(),
         goals=np.where(working, known["goal"], NOWHERE),
         looks=np.select(states, range(len(states)), Look.IDLE),
+        loaded=truth["load"] != NO_ORDER,
     )

@@ -1,0 +1,1 @@
+"""Policies against scenarios and seeds: the runner, the statistics and the report."""

@@ -1,0 +1,34 @@
+"""The installed kinds of environment, and which one a scenario belongs to."""
+
+import functools
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from baselines.compare.warehouse import WAREHOUSE
+from baselines.domain import Domain
+from warehouse_env.validation import unknown
+
+
+@functools.cache
+def domains() -> dict[str, Domain]:
+    others = (point.load() for point in entry_points(group="fleetgym.domains"))
+    return {domain.name: domain for domain in (WAREHOUSE, *others)}
+
+
+def scenario_names() -> list[str]:
+    return [name for domain in domains().values() for name in domain.scenarios]
+
+
+def setting_names(domain: Domain) -> list[str]:
+    return [name for name in domain.settings.model_fields if name != "scenario"]
+
+
+def domain_of(scenario: str) -> Domain:
+    path = Path(scenario)
+    for domain in domains().values():
+        if scenario in domain.scenarios or path.suffix.lower() in domain.suffixes:
+            return domain
+    if not path.suffix:
+        raise ValueError(unknown("scenario", scenario, scenario_names()))
+    suffixes = ", ".join(suffix for domain in domains().values() for suffix in domain.suffixes)
+    raise ValueError(f"Cannot read {scenario}: a scenario file ends in one of {suffixes}.")

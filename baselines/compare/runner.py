@@ -1,0 +1,151 @@
+"""`evaluate`: plan the runs, reuse the stored ones, and send the rest to workers."""
+
+import itertools
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import loky
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from baselines.compare.cluster import RayPool
+from baselines.compare.experiment import Experiment, read_experiment
+from baselines.compare.fingerprints import code_digest
+from baselines.compare.plan import Run, plan_runs
+from baselines.compare.results import Results
+from baselines.compare.store import Store, run_key
+from baselines.compare.suites import load_suite
+from baselines.compare.workers import Job, LocalPool, Outcome
+
+_WARM_UP_STEPS = 30
+
+
+def evaluate(
+    policies: Any = None,
+    scenarios: Any = None,
+    seeds: Any = None,
+    *,
+    sweep: Mapping[str, Any] | None = None,
+    suite: str | None = None,
+    experiment: str | os.PathLike[str] | None = None,
+    baseline: str | None = None,
+    time_limit: float | None = None,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Results:
+    """Run every policy on every scenario, at every point of the sweep, under every seed.
+
+    A policy is a name with options, `module:name`, `file.py:name`, a saved Stable-Baselines3 model,
+    or a class, instance or function; a dict gives them labels. `seeds` is a count or a list. These
+    and the settings replace those of a `suite` or an `experiment` file.
+
+    With `out`, each run is stored as it finishes and reused by later calls, and the CSV file, the
+    tables and the report are written there. Bad input raises `ValueError` before anything runs. A
+    policy that fails raises nothing: see `Results.failures`.
+    """
+    if suite and experiment:
+        raise ValueError("Give a suite or an experiment file, not both.")
+    if workers is not None and workers < 1:
+        raise ValueError(f"workers: must be at least 1, not {workers}")
+    base = read_experiment(Path(experiment).expanduser()) if experiment else Experiment()
+    base = load_suite(suite) if suite else base
+    chosen = base.changed(
+        policies=policies,
+        scenarios=scenarios,
+        seeds=seeds,
+        sweep=sweep,
+        settings=settings,
+        baseline=baseline,
+        time_limit=time_limit,
+    )
+    if suite and any(getattr(chosen, part) != getattr(base, part) for part in _DEFINING):
+        chosen = chosen.changed(name=f"{base.name}, modified")
+    runs = plan_runs(chosen)
+    if any(run.case.settings.get("render_mode") == "human" for run in runs):
+        raise ValueError("render_mode: a comparison opens no windows; use `fleetgym run`.")
+    folder = None if out is None else Path(out).expanduser()
+    results = Results(chosen, runs)
+    _gather(results, folder and Store(folder), workers, ray, progress)
+    if folder:
+        results.save(folder)
+    return results
+
+
+_DEFINING = ("scenarios", "seeds", "settings", "sweep")
+
+
+def _gather(
+    results: Results, store: Store | None, workers: int | None, ray: str | None, progress: bool
+) -> None:
+    waiting: dict[str, list[int]] = defaultdict(list)  # two labels for one policy share a run
+    for index, run in enumerate(results.runs):
+        key = run_key(run)
+        if stored := store and store.load(key):
+            results.add(index, key, stored)
+            results.reused += 1
+        else:
+            waiting[key].append(index)
+    if not waiting:
+        return
+    context = results.experiment.time_limit, code_digest(), str(Path.cwd()), tuple(sys.path)
+    jobs = {key: Job(results.runs[first], *context) for key, (first, *_) in waiting.items()}
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    console = Console(stderr=True)
+    bar = Progress(
+        *columns, console=console, transient=True, disable=not (progress and console.is_terminal)
+    )
+    pool = RayPool(ray, workers) if ray else LocalPool(min(workers or loky.cpu_count(), len(jobs)))
+    threads = ThreadPoolExecutor(pool.size)
+    try:
+        with closing(pool), bar:
+            task = bar.add_task("Warming up", total=len(results.runs), completed=results.reused)
+            if pool.size > 1:
+                _warm_up(jobs, pool.run)
+            bar.update(task, description="Running")
+            for key, outcome in _as_finished(
+                jobs, pool.size, lambda job: threads.submit(pool.run, job)
+            ):
+                if store:
+                    store.save(key, jobs[key].run, outcome)
+                for index in waiting[key]:
+                    results.add(index, key, outcome)
+                    bar.advance(task)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _warm_up(jobs: Mapping[str, Job], run: Callable[[Job], Outcome]) -> None:
+    """One process fills the cache of compiled code, so that the others need only read it."""
+    firsts: dict[tuple[str, str], Job] = {}
+    for job in jobs.values():
+        firsts.setdefault(_kind(job.run), job)
+    for job in firsts.values():
+        run(job._replace(steps=_WARM_UP_STEPS))
+
+
+def _kind(run: Run) -> tuple[str, str]:
+    return run.case.domain, run.entrant.digest
+
+
+def _as_finished(
+    jobs: Mapping[str, Job], at_once: int, submit: Callable[[Job], Future[Outcome]]
+) -> Iterator[tuple[str, Outcome]]:
+    """Few are in flight, which keeps memory flat. A spare keeps workers busy during a save."""
+    unsent = iter(jobs.items())
+    flying: dict[Future[Outcome], str] = {}
+    while True:
+        room = 2 * at_once - len(flying)
+        flying |= {submit(job): key for key, job in itertools.islice(unsent, room)}
+        if not flying:
+            return
+        for future in wait(flying, return_when=FIRST_COMPLETED).done:
+            yield flying.pop(future), future.result()

@@ -1,0 +1,63 @@
+"""Finished runs on disk, a file each, named for everything that they depend on."""
+
+import gzip
+import json
+import zlib
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from baselines.compare.fingerprints import code_digest, digest, installed_digest, unchanged
+from baselines.compare.plan import Run
+from baselines.compare.workers import Outcome
+from baselines.saving import write_whole
+
+FORMAT = 1
+
+
+def run_key(run: Run) -> str:
+    return digest(code_digest(), installed_digest(), run.case.digest, run.entrant.digest, run.seed)
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        if folder.exists() and not folder.is_dir():
+            raise ValueError(f"{folder} is a file, not a folder for results.")
+        self._folder = folder
+        (folder / "runs").mkdir(parents=True, exist_ok=True)
+        self._seen: dict[str, str] = {}
+        self._files = defaultdict(list)
+        for path in sorted((folder / "runs").glob("*.json.gz")):
+            self._files[path.name.partition("-")[0]].append(path)
+
+    def load(self, key: str) -> Outcome | None:
+        """None unless a whole, readable run is there, and the files that it read are unchanged."""
+        for path in self._files.get(key, ()):
+            try:
+                saved = json.loads(gzip.decompress(path.read_bytes()))
+                if saved["format"] == FORMAT and unchanged(saved["inputs"], self._seen):
+                    heat = saved["congestion"]
+                    return Outcome(saved["measured"], heat and np.array(heat), saved["inputs"])
+            except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError):
+                continue
+        return None
+
+    def save(self, key: str, run: Run, outcome: Outcome) -> None:
+        """A failure leaves only its traceback, so the next command tries the run again."""
+        about = {"scenario": run.case.name, "policy": run.entrant.label, "seed": run.seed}
+        if outcome.error:
+            text = f"{about}\n{outcome.error}\n\n{outcome.details}"
+            write_whole(self._folder / "failures" / f"{key}.txt", text.encode(errors="replace"))
+            return
+        saved = {
+            "format": FORMAT,
+            **about,
+            "settings": run.case.settings,
+            "measured": outcome.measured,
+            "inputs": outcome.inputs,
+            "congestion": None if outcome.congestion is None else outcome.congestion.tolist(),
+        }
+        name = f"{key}-{digest(sorted(outcome.inputs.items()))[:8]}.json.gz"
+        write_whole(self._folder / "runs" / name, gzip.compress(json.dumps(saved).encode(), 3))
+        (self._folder / "failures" / f"{key}.txt").unlink(missing_ok=True)

@@ -1,0 +1,168 @@
+"""Runs in processes of their own, so that a crash or a hang costs one run."""
+
+import contextlib
+import faulthandler
+import functools
+import os
+import queue
+import re
+import signal
+import sys
+import tempfile
+import threading
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import loky
+
+from baselines.compare.domains import domains
+from baselines.compare.episode import PolicyError, play
+from baselines.compare.fingerprints import Inputs, code_digest, versions
+from baselines.compare.own_code import describe_error
+from baselines.compare.plan import Run
+from baselines.compare.stopwatch import Stopwatch
+from warehouse_env.compiled import Array
+
+# One thread each: the runs fill the cores, and every policy is timed alike.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_IDLE_SECONDS = 60  # after which a worker leaves, as it must if its parent was killed
+
+
+class Job(NamedTuple):
+    run: Run
+    time_limit: float
+    code: str  # the digest of the fleetgym that planned it
+    folder: str  # its working folder
+    path: tuple[str, ...]  # and its `sys.path`
+    steps: int | None = None  # stop early, to warm up
+
+
+@dataclass
+class Outcome:
+    measured: dict[str, Any] = field(default_factory=dict)
+    congestion: Array | None = None
+    inputs: dict[str, str] = field(default_factory=dict)  # the user's files, and their digests
+    error: str | None = None
+    details: str = ""  # a traceback
+
+
+class Worker:
+    """One process, replaced when it dies."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._closed = False
+        self._start()
+
+    def run(self, job: Job) -> Outcome:
+        with tempfile.TemporaryDirectory(prefix="fleetgym-") as folder:
+            log = Path(folder, "log")
+            log.touch()
+            try:
+                return self._executor.submit(_execute, job, log).result()
+            except loky.BrokenProcessPool as error:
+                with self._lock:
+                    if not self._closed:
+                        self._executor.shutdown(kill_workers=True)
+                        self._start()
+                details = log.read_text(encoding="utf-8", errors="replace")
+                return Outcome(error=_cause_of_death(job, details, error), details=details)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._executor.shutdown(kill_workers=True)
+
+    def _start(self) -> None:
+        self._executor = loky.ProcessPoolExecutor(
+            1,
+            timeout=_IDLE_SECONDS,
+            initializer=signal.signal,  # Ctrl-C is the parent's to handle
+            initargs=(signal.SIGINT, signal.SIG_IGN),
+            env=_ONE_THREAD,
+        )
+        self._executor.submit(_inputs_ready)  # imports now, while another worker warms up
+
+
+class LocalPool:
+    """`run` may be called from `size` threads at once."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._workers = [Worker() for _ in range(size)]
+        self._free: queue.LifoQueue[Worker] = queue.LifoQueue()
+        for worker in self._workers:
+            self._free.put(worker)
+
+    def run(self, job: Job) -> Outcome:
+        worker = self._free.get()
+        try:
+            return worker.run(job)
+        finally:
+            self._free.put(worker)
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.close()
+
+
+def _cause_of_death(job: Job, log: str, error: Exception) -> str:
+    if log.startswith("Timeout"):
+        return f"no decision within the time limit of {job.time_limit:g} s"
+    code = re.search(r"exit codes of the workers are \{(.+?)\}", str(error))
+    return f"its process died: {code[1]}" if code else "its process died"
+
+
+@functools.cache
+def _inputs() -> Inputs:
+    domains()
+    code_digest()
+    return Inputs()
+
+
+def _inputs_ready() -> None:
+    _inputs()
+
+
+def _execute(job: Job, log: Path) -> Outcome:
+    if code_digest() != job.code:
+        return Outcome(error="the worker has other fleetgym code than the command that sent it")
+    with contextlib.suppress(OSError):  # another machine may lack the folder, and not need it
+        os.chdir(job.folder)
+    sys.path += [entry for entry in job.path if entry not in sys.path]
+    try:
+        with _crash_log(log) as file:
+            return _measure(job, Stopwatch(job.time_limit, file))
+    except Exception as error:
+        cause = str(error) if isinstance(error, PolicyError) else describe_error(error)
+        return Outcome(error=cause, details=traceback.format_exc())
+
+
+@contextlib.contextmanager
+def _crash_log(path: Path) -> Iterator[IO[str]]:
+    with path.open("w", encoding="utf-8") as file:
+        faulthandler.enable(file)
+        try:
+            yield file
+        finally:
+            faulthandler.disable()
+
+
+def _measure(job: Job, watch: Stopwatch) -> Outcome:
+    case, inputs = job.run.case, _inputs()
+    own = inputs.watching = case.own_code or not job.run.entrant.registered
+
+    def on_step(step: int) -> bool:
+        if own and not step:
+            inputs.digests()  # now, in case they are edited during the run
+        return step == job.steps
+
+    env = case.make()
+    measured = play(job.run, env, watch, on_step)
+    congestion = domains()[case.domain].congestion
+    return Outcome(
+        measured | versions(), congestion and congestion(env), inputs.digests() if own else {}
+    )

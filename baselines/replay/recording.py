@@ -1,0 +1,140 @@
+"""A run as pictures need it, whatever the environment."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, NamedTuple, Protocol
+
+import numpy as np
+from pydantic import Field
+
+from warehouse_env.compiled import Array
+from warehouse_env.validation import Options
+
+MAX_AGENT_STEPS = 10_000_000  # a browser holds them all, at about 40 bytes each
+FIELDS = ("cell", "believed", "goal", "look", "loaded", "heading")  # then the stage's details
+CELL, BELIEVED, GOAL, LOOK, LOADED, HEADING = range(len(FIELDS))
+CLOSURE_COLOURS = {"closing": "#f4c7c3", "closed": "#d9776c"}
+DEADLOCK_COLOUR = "#e6007e"
+
+
+class Swatch(NamedTuple):
+    label: str  # for the legend; empty leaves it out
+    colour: Annotated[str, Field(pattern=r"^#[0-9a-f]{6}$")]
+
+
+class Stage(Options):
+    """What stays the same through a run."""
+
+    agents: tuple[str, ...] = Field(min_length=1)
+    grounds: tuple[Swatch, ...] = Field(min_length=1, max_length=256)
+    looks: tuple[Swatch, ...] = Field(min_length=1, max_length=256)
+    score: str  # what `Frame.score` counts
+    details: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # name -> words for 0, 1, ...
+    tracks: tuple[tuple[float, float, float, float, float, float], ...] = ()  # x, y of 3 points
+
+
+class Frame(NamedTuple):
+    """One step. A cell is `row * width + column`, and -1 is none."""
+
+    agents: Mapping[str, Array]  # by FIELDS and details; -1 if left out. Heading 0 is north.
+    score: float
+    closure: Array | None = None  # (cells,) 0 open, 1 closing, 2 closed
+
+
+class Camera(Protocol):
+    """Looks at one environment for a `Recorder`."""
+
+    stage: Stage
+    ground: Array  # (height, width) indices of `stage.grounds`
+
+    def frame(self) -> Frame:
+        """The present step."""
+
+    def deadlocks(self) -> Iterable[tuple[int, Sequence[int]]]:
+        """For each so far, a step within it and the agents of its cycle, in order."""
+
+
+class Closure(NamedTuple):
+    step: int
+    closing: tuple[int, ...]
+    closed: tuple[int, ...]
+
+
+class Deadlock(NamedTuple):
+    first: int
+    last: int
+    agents: tuple[int, ...]
+
+
+class Story(Options):
+    """All of a replay but its arrays."""
+
+    policy: str
+    scenario: str
+    seed: int
+    stage: Stage
+    scores: tuple[float, ...]
+    closures: tuple[Closure, ...]  # each holds until the next
+    deadlocks: tuple[Deadlock, ...]
+
+
+class Replay(NamedTuple):
+    story: Story
+    ground: Array
+    frames: Array  # (steps + 1, FIELDS and details, agents) int32
+
+    def changes(self) -> Array:
+        """Each frame less the one before, which compresses far better."""
+        return np.diff(self.frames, axis=0, prepend=np.int32(0)).astype("<i4", copy=False)
+
+
+class Recorder:
+    """Call `capture` after the reset and after each step."""
+
+    def __init__(self, camera: Camera) -> None:
+        self._camera = camera
+        self._frames: list[Array] = []
+        self._scores: list[float] = []
+        self._closures = [Closure(0, (), ())]
+
+    @property
+    def full(self) -> bool:
+        return (len(self._frames) + 1) * len(self._camera.stage.agents) > MAX_AGENT_STEPS
+
+    def capture(self) -> None:
+        """Does nothing once the recorder is full."""
+        if self.full:
+            return
+        stage, frame = self._camera.stage, self._camera.frame()
+        names = (*FIELDS, *stage.details)
+        values = np.full((len(names), len(stage.agents)), -1, np.int32)
+        for name, column in frame.agents.items():
+            values[names.index(name)] = column
+        if frame.closure is not None:
+            closing, closed = (tuple(np.flatnonzero(frame.closure == n).tolist()) for n in (1, 2))
+            if (closing, closed) != self._closures[-1][1:]:
+                self._closures.append(Closure(len(self._frames), closing, closed))
+        self._frames.append(values)
+        self._scores.append(frame.score)
+
+    def replay(self, policy: str, scenario: str, seed: int) -> Replay:
+        frames = np.stack(self._frames)
+        found = (each for each in self._camera.deadlocks() if each[0] < len(frames))
+        story = Story(
+            policy=policy,
+            scenario=scenario,
+            seed=seed,
+            stage=self._camera.stage,
+            scores=self._scores,
+            closures=self._closures,
+            deadlocks=sorted({_span(frames, step, agents) for step, agents in found}),
+        )
+        return Replay(story, self._camera.ground.astype(np.uint8), frames)
+
+
+def _span(frames: Array, step: int, agents: Sequence[int]) -> Deadlock:
+    """A deadlock lasts for as long as none of its agents moves."""
+    cells = frames[:, CELL, list(agents)]
+    (elsewhere,) = np.nonzero((cells != cells[step]).any(axis=1))
+    first = elsewhere[elsewhere < step].max(initial=-1) + 1
+    last = elsewhere[elsewhere > step].min(initial=len(frames)) - 1
+    return Deadlock(int(first), int(last), tuple(agents))
