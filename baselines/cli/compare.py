@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from baselines.cli.flags import Policies, labelled
 from baselines.cli.terminal import mention_earlier, say, screen, warn
+from baselines.compare.experiment import is_experiment_file
 from baselines.compare.formats import show
 from baselines.compare.tables import all_tables
 
@@ -18,7 +19,10 @@ _INTERRUPTED = 130
 def compare(
     scenarios: Annotated[
         list[str] | None,
-        Argument(help="Names or files; by default a clean and a faulty floor.", show_default=False),
+        Argument(
+            help="Names or files, or one experiment file. [default: busy faulty]",
+            show_default=False,
+        ),
     ] = None,
     policy: Policies = None,
     scenario: Annotated[
@@ -63,12 +67,15 @@ def compare(
     """
     from baselines.compare.runner import evaluate
 
+    places = [*(scenarios or ()), *(scenario or ())]
+    if len(places) == 1 and not experiment and is_experiment_file(Path(places[0])):
+        experiment = Path(places.pop())
     resume = f"Finished runs are kept in {out}, and the same command resumes."
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         results = evaluate(
             labelled(policy),
-            [*(scenarios or ()), *(scenario or ())] or None,
+            places or None,
             seeds,
             sweep=_sweeps(sweep or []),
             suite=suite,

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from baselines.compare.results import Ranking
+from baselines.compare.statistics import estimate
 from baselines.compare.tables import PENALTY, heading
 from baselines.compare.values import as_text
 from warehouse_env.compiled import Array
@@ -85,7 +86,7 @@ class Charts:
         if (limit := ranking.standings[0].mean("free_flow")) is not None:
             drawn["free flow "] = axes.axhline(limit, color="#6b7280", linestyle="--", linewidth=1)
         axes.set(
-            xscale="log", xlabel="CPU of the policy, ms a step", ylabel=heading(ranking.columns[0])
+            xscale="log", xlabel=heading("cpu_ms_per_step"), ylabel=heading(ranking.columns[0])
         )
         low, high = axes.get_xlim()
         axes.set_xlim(low / 1.5, high * 1.5)
@@ -95,8 +96,8 @@ class Charts:
         axes.grid()
         return _svg(axes, drawn)
 
-    def curve(self, title: str, setting: str, rankings: Sequence[Ranking]) -> str:
-        """The main metric along one swept setting, with 95% intervals."""
+    def curve(self, title: str, setting: str, metric: str, rankings: Sequence[Ranking]) -> str:
+        """A metric along one swept setting, with 95% intervals."""
         values = [ranking.case.point[setting] for ranking in rankings]
         numeric = all(type(value) in (int, float) for value in values)
         if numeric:
@@ -104,7 +105,14 @@ class Charts:
         places = np.array(sorted(values) if numeric else range(len(values)), float)
         axes = _axes(title)
         drawn: dict[str, Any] = {}
-        scores = [{s.policy: s.score for s in r.standings if not s.failed} for r in rankings]
+        scores = [
+            {
+                each.policy: estimate(row[metric] for row in each.finished)
+                for each in ranking.standings
+                if not each.failed
+            }
+            for ranking in rankings
+        ]
         names = [name for name in self._looks if any(name in found for found in scores)]
         for index, name in enumerate(names):
             points = [found.get(name) for found in scores]
@@ -120,13 +128,13 @@ class Charts:
                 **self._looks[name],
             )
         limits = [ranking.standings[0].mean("free_flow") for ranking in rankings]
-        if None not in limits:
+        if None not in limits and metric == rankings[0].columns[0]:
             (drawn["free flow "],) = axes.plot(
                 places, np.array(limits), "--", color="#6b7280", linewidth=1
             )
         if not numeric:
             axes.set_xticks(places, [_short(as_text(value), 16) for value in values])
-        axes.set(xlabel=setting, ylabel=heading(rankings[0].columns[0]))
+        axes.set(xlabel=setting, ylabel=heading(metric))
         axes.grid()
         return _svg(axes, drawn)
 
@@ -157,9 +165,9 @@ def penalties(ranking: Ranking) -> str | None:
 def congestion(maps: Mapping[str, Array]) -> str:
     """Steps lost on each cell in a run, on one scale. Walls are negative."""
     height, width = next(iter(maps.values())).shape
-    across = min(len(maps), 3 if width > 1.5 * height else 4)
-    down = math.ceil(len(maps) / across)
-    side = min(9.4 / across, 3.6)
+    down = math.ceil(len(maps) / (3 if width > 1.5 * height else 4))
+    across = math.ceil(len(maps) / down)
+    side = min(9.4 / across, 4.4 if width > 1.5 * height else 3)
     size = (side * across + 1, down * (side * min(height / width, 1.5) + 0.35) + 0.1)
     figure = Figure(size, layout="constrained")
     grid = figure.subplots(down, across, squeeze=False).ravel()

@@ -1,9 +1,9 @@
 """The same jobs on a Ray cluster. Each task drives a `Worker`, so failures end alike."""
 
-import functools
 import logging
 import os
 import socket
+import uuid
 from urllib.parse import urlsplit
 
 from baselines.compare.workers import Job, Outcome, Worker
@@ -27,10 +27,11 @@ class RayPool:
                 raise ValueError(f"No Ray cluster answers at {address}: {error}") from None
         self.size = size or max(int(ray.cluster_resources().get("CPU", 1)), 1)
         self._task = ray.remote(_run_on_node)
+        self._name = uuid.uuid4().hex
 
     def run(self, job: Job) -> Outcome:
         try:
-            return self._ray.get(self._task.remote(job))
+            return self._ray.get(self._task.remote(self._name, job))
         except self._ray.exceptions.RayError as error:
             return Outcome(error=f"Ray lost the run: {type(error).__name__}", details=str(error))
 
@@ -46,8 +47,12 @@ def _knock(address: str) -> None:
         socket.create_connection((place.hostname, place.port), _CONNECT_SECONDS).close()
 
 
-_worker = functools.cache(Worker)
+_workers: dict[str, Worker] = {}
 
 
-def _run_on_node(job: Job) -> Outcome:
-    return _worker().run(job)
+def _run_on_node(pool: str, job: Job) -> Outcome:
+    if pool not in _workers:
+        while _workers:  # an earlier comparison's, which may have imported older code
+            _workers.popitem()[1].close()
+        _workers[pool] = Worker()
+    return _workers[pool].run(job)

@@ -119,6 +119,13 @@ class Experiment(Options):
         return self.model_copy(update=given | merged)
 
 
+def is_experiment_file(path: Path) -> bool:
+    """As against a scenario file, which is YAML too."""
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return False
+    return any(str(name).lower() in Experiment.model_fields for name in read_mapping(path))
+
+
 def read_experiment(path: Path) -> Experiment:
     """Paths in the file start from its folder."""
     content = read_mapping(path)

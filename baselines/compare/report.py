@@ -71,7 +71,7 @@ def _section(results: Results, painter: charts.Charts, rankings: list[Ranking]) 
 
 
 def _curves(painter: charts.Charts, rankings: list[Ranking]) -> Iterator[Picture]:
-    """For each swept setting, a chart at each value of the others."""
+    """For each swept setting, the result and its cost at each value of the others."""
     swept = rankings[0].case.point
     for setting in swept:
         lines = defaultdict(list)
@@ -79,6 +79,7 @@ def _curves(painter: charts.Charts, rankings: list[Ranking]) -> Iterator[Picture
             if ranking.columns and setting in (point := ranking.case.point):
                 rest = (f"{name}={as_text(point[name])}" for name in point if name != setting)
                 lines[", ".join([ranking.case.group, *rest]), ranking.columns[0]].append(ranking)
-        for (title, _), line in list(lines.items())[: max(_MOST_CURVES // len(swept), 1)]:
-            if len(line) > 1:
-                yield Picture(f"{title}, against {setting}", painter.curve(title, setting, line))
+        for (title, main), line in list(lines.items())[: max(_MOST_CURVES // len(swept), 1)]:
+            for metric in (main, "cpu_ms_per_step") if len(line) > 1 else ():
+                description = f"{title}: {tables.heading(metric)} against {setting}"
+                yield Picture(description, painter.curve(title, setting, metric, line))

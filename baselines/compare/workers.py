@@ -12,6 +12,7 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -62,12 +63,8 @@ class Worker:
             log = Path(folder, "log")
             log.touch()
             try:
-                return self._executor.submit(_execute, job, log).result()
+                return self._submit(job, log).result()
             except loky.BrokenProcessPool as error:
-                with self._lock:
-                    if not self._closed:
-                        self._executor.shutdown(kill_workers=True)
-                        self._start()
                 details = log.read_text(encoding="utf-8", errors="replace")
                 return Outcome(error=_cause_of_death(job, details, error), details=details)
 
@@ -75,6 +72,17 @@ class Worker:
         with self._lock:
             self._closed = True
             self._executor.shutdown(kill_workers=True)
+
+    def _submit(self, job: Job, log: Path) -> Future[Outcome]:
+        with self._lock:
+            try:
+                return self._executor.submit(_execute, job, log)
+            except loky.BrokenProcessPool:  # it died in the last run, or while idle
+                if self._closed:
+                    raise
+                self._executor.shutdown(kill_workers=True)
+                self._start()
+                return self._executor.submit(_execute, job, log)
 
     def _start(self) -> None:
         self._executor = loky.ProcessPoolExecutor(
@@ -136,7 +144,7 @@ def _execute(job: Job, log: Path) -> Outcome:
     try:
         with _crash_log(log) as file:
             return _measure(job, Stopwatch(job.time_limit, file))
-    except Exception as error:
+    except BaseException as error:  # even KeyboardInterrupt: here only a policy can raise it
         cause = str(error) if isinstance(error, PolicyError) else describe_error(error)
         return Outcome(error=cause, details=traceback.format_exc())
 

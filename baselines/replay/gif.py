@@ -6,13 +6,20 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from baselines.replay.recording import CLOSURE_COLOURS, DEADLOCK_COLOUR, FIELDS, Replay, Swatch
+from baselines.replay.recording import (
+    CELL,
+    CLOSURE_COLOURS,
+    DEADLOCK_COLOUR,
+    FIELDS,
+    Replay,
+    Swatch,
+)
 
 _WIDTH, _HEIGHT = 1000, 720  # pixels aimed for
 _LEAST_WIDTH = 300  # of a pane, for its caption
-_GAP, _CAPTION = 10, 26
+_GAP, _CAPTION = 12, 26
 _FINE = 3  # Pillow draws without antialiasing, so panes are drawn large and reduced
-_INK, _PAPER, _TRACK = "#1c2330", "#ffffff", "#8c929c"
+_INK, _NOTE, _PAPER, _TRACK = "#1c2330", "#565d68", "#ffffff", "#8c929c"
 _ARROW = np.array([(0.7, 0), (-0.5, 0.5), (-0.2, 0), (-0.5, -0.5)])  # along, across
 _AHEAD = ((0, -1), (1, 0), (0, 1), (-1, 0))
 _STEP_MS = 100
@@ -33,10 +40,10 @@ def gif(replays: Sequence[Replay], steps: range) -> bytes:
         for index, (story, _, frames) in enumerate(replays):
             shown, left = min(step, len(frames) - 1), _GAP + index * pitch
             image.paste(panes[index].draw(shown), (left, _CAPTION))
-            tally = f"step {shown}   {story.stage.score} {story.scores[shown]:g}"
+            tally = f"step {shown}, {story.stage.score} {story.scores[shown]:g}"
             name = " ".join(story.policy.split())[: (pitch - 190) // 8]
             pen.text((left, 19), name, _INK, font, "ls")
-            pen.text((left + pitch - _GAP, 19), tally, _INK, font, "rs")
+            pen.text((left + pitch - 2 * _GAP, 19), tally, _NOTE, font, "rs")
         return image.quantize(palette=palette, dither=Image.Dither.NONE)
 
     file, pictures = io.BytesIO(), map(picture, steps)
@@ -65,7 +72,7 @@ class _Pane:
             for state, colour in CLOSURE_COLOURS.items():
                 for cell in getattr(closure, state):
                     pen.rectangle(self._box(cell, 0.5), colour)
-        agents = [row for row in frames[step, : len(FIELDS)].T.tolist() if row[0] >= 0]
+        agents = [row for row in frames[step, : len(FIELDS)].T.tolist() if row[CELL] >= 0]
         for cell, believed, goal, look, *_ in agents:
             colour = story.stage.looks[look].colour
             if goal >= 0:
@@ -74,8 +81,10 @@ class _Pane:
                 pen.ellipse(self._box(believed, 0.38), outline=colour, width=line)
         for deadlock in story.deadlocks:
             if deadlock.first <= step <= deadlock.last:
-                for cell in frames[step, 0, list(deadlock.agents)].tolist():
-                    pen.rectangle(self._box(cell, 0.62), DEADLOCK_COLOUR)
+                cells = frames[step, CELL, list(deadlock.agents)].tolist()
+                for radius, colour in ((0.66, DEADLOCK_COLOUR), (0.52, _PAPER)):
+                    for cell in cells:
+                        pen.rectangle(self._box(cell, radius), colour)
         for cell, _, _, look, loaded, heading in agents:
             colour = story.stage.looks[look].colour
             if heading >= 0:
@@ -98,7 +107,7 @@ class _Pane:
 def _sheet(replays: Sequence[Replay], width: int, top: int) -> Image.Image:
     """The empty page, with a legend below `top`."""
     font = ImageFont.load_default(12)
-    entries = list(replays[0].story.stage.looks)
+    entries = [each for each in replays[0].story.stage.looks if each.label]
     if any(len(each.story.closures) > 1 for each in replays):
         entries.append(Swatch("closed", CLOSURE_COLOURS["closed"]))
     if any(each.story.deadlocks for each in replays):
@@ -121,7 +130,7 @@ def _sheet(replays: Sequence[Replay], width: int, top: int) -> Image.Image:
 def _palette(replay: Replay) -> Image.Image:
     """One for all frames, so that only what moves is stored: each ink blended into each ground."""
     stage = replay.story.stage
-    inks = [each.colour for each in stage.looks] + [_INK, _TRACK, DEADLOCK_COLOUR]
+    inks = [each.colour for each in stage.looks] + [_INK, _NOTE, _TRACK, DEADLOCK_COLOUR]
     grounds = [each.colour for each in stage.grounds] + [_PAPER, CLOSURE_COLOURS["closed"]]
     ink, ground = (np.array([ImageColor.getrgb(each) for each in part]) for part in (inks, grounds))
     blends = [share * ink[:, None] + (1 - share) * ground for share in (0.5, 0.25, 0.75)]

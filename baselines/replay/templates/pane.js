@@ -161,12 +161,13 @@ class Pane {
   }
 
   drawDeadlocks(pen, step, places) {
-    pen.strokeStyle = this.colours.deadlock;
-    pen.lineWidth = 1.2;
     for (const [, , agents] of this.deadlocksAt(step)) {
       polyline(pen, agents.map((agent) => places[agent]).filter(Boolean));
       pen.closePath();
-      pen.stroke();
+      for (const [strokeStyle, lineWidth] of [[this.colours.deadlock, 1.3], ["#fff", 1.02]]) {
+        Object.assign(pen, { strokeStyle, lineWidth });
+        pen.stroke();
+      }
     }
   }
 

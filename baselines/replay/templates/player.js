@@ -132,7 +132,7 @@ function fillLegend() {
     ...stage.looks.map((swatch) => [...swatch, "disc"]),
     ["goal", INK, "dot"],
     [panes[0].has("believed") && "believed place", INK, "ring"],
-    [deadlockSteps.length && "deadlock", deadlock, "disc"],
+    [deadlockSteps.length && "deadlock", deadlock, "ring"],
     ...stage.grounds,
     ...panes.some(({ run }) => run.closures.length > 1) ? [["closing", closing], ["closed", closed]] : [],
   ];
