@@ -31,7 +31,7 @@ class RailCamera:
         ahead = HEADINGS[nodes["heading"], ::-1] / 2
         self.stage = Stage(
             agents=view.agents,
-            grounds=_GROUNDS,
+            grounds=list(_GROUNDS),
             looks=[
                 Swatch(
                     each.name.lower().replace("_", " "),
@@ -40,7 +40,7 @@ class RailCamera:
                 for each in State
             ],
             score="arrived",
-            details={"repair steps": (), "may leave at": (), "due at": ()},
+            details={"repair steps": [], "may leave at": [], "due at": []},
             tracks=np.hstack([centres - ahead[tails], centres, centres + ahead[heads]]).tolist(),
         )
 

@@ -75,7 +75,9 @@ def replay(
 
 def _plan(scenario: str | None, policies: Any, seed: int, settings: dict[str, Any]) -> list[Run]:
     policies = policies or domain_of(scenario or "small").policies[-1]
-    experiment = Experiment(policies=policies, scenarios=scenario, seeds=[seed], settings=settings)
+    experiment = Experiment().changed(
+        policies=policies, scenarios=scenario, seeds=[seed], settings=settings
+    )
     return plan_runs(experiment, one_scenario=True)
 
 

@@ -71,7 +71,7 @@ class Charts:
 
     def against_cpu(self, ranking: Ranking) -> str:
         axes = _axes("Result against CPU time")
-        drawn = {}
+        drawn: dict[str, Any] = {}
         for each in ranking.standings:
             if each.score and not each.failed:
                 cpu = max(each.mean("cpu_ms_per_step") or 0, 1e-4)

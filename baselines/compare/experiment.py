@@ -107,7 +107,7 @@ class Experiment(Options):
     settings: Values = Field(default_factory=dict)
     sweep: Sweep = Field(default_factory=dict)
     baseline: str | None = None  # the policy that differences are taken from; else the best
-    time_limit: float = Field(120, gt=0, le=1e6)  # seconds for one decision
+    time_limit: float = Field(default=120, gt=0, le=1e6)  # seconds for one decision
 
     def changed(self, **changes: Any) -> "Experiment":
         """Settings and sweeps are merged, the new over the old; anything else is replaced."""

@@ -74,7 +74,7 @@ def evaluate(
         raise ValueError("render_mode: a comparison opens no windows; use `fleetgym run`.")
     folder = None if out is None else Path(out).expanduser()
     results = Results(chosen, runs)
-    _gather(results, folder and Store(folder), workers, ray, progress)
+    _gather(results, Store(folder) if folder else None, workers, ray, progress)
     if folder:
         results.save(folder)
     return results

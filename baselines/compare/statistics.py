@@ -15,7 +15,6 @@ UNCLEAR = "no clear difference"
 class Estimate(NamedTuple):
     mean: float
     margin: float | None  # half of Student's 95% interval; None from a single run
-    count: int
 
 
 def estimate(values: Iterable[Any]) -> Estimate | None:
@@ -24,9 +23,9 @@ def estimate(values: Iterable[Any]) -> Estimate | None:
 
     known = np.array([value for value in values if value is not None], float)
     if len(known) < 2:
-        return Estimate(float(known[0]), None, 1) if len(known) else None
+        return Estimate(float(known[0]), None) if len(known) else None
     margin = stats.t.ppf(0.975, len(known) - 1) * known.std(ddof=1) / math.sqrt(len(known))
-    return Estimate(float(known.mean()), float(margin), len(known))
+    return Estimate(float(known.mean()), float(margin))
 
 
 @dataclass(frozen=True)

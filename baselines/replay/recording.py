@@ -25,10 +25,10 @@ class Stage(Options):
     """What stays the same through a run."""
 
     agents: tuple[str, ...] = Field(min_length=1)
-    grounds: tuple[Swatch, ...] = Field(min_length=1, max_length=256)
-    looks: tuple[Swatch, ...] = Field(min_length=1, max_length=256)
+    grounds: list[Swatch] = Field(min_length=1, max_length=256)
+    looks: list[Swatch] = Field(min_length=1, max_length=256)
     score: str  # what `Frame.score` counts
-    details: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # name -> words for 0, 1, ...
+    details: dict[str, list[str]] = Field(default_factory=dict)  # name -> words for 0, 1, ...
     tracks: tuple[tuple[float, float, float, float, float, float], ...] = ()  # x, y of 3 points
 
 
@@ -72,9 +72,9 @@ class Story(Options):
     scenario: str
     seed: int
     stage: Stage
-    scores: tuple[float, ...]
-    closures: tuple[Closure, ...]  # each holds until the next
-    deadlocks: tuple[Deadlock, ...]
+    scores: list[float]
+    closures: list[Closure]  # each holds until the next
+    deadlocks: list[Deadlock]
 
 
 class Replay(NamedTuple):

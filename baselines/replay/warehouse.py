@@ -31,8 +31,8 @@ class WarehouseCamera:
             score=self._score,
             details={
                 "last step": [outcome.name.lower() for outcome in Outcome],
-                "order": (),
-                "report age": (),
+                "order": [],
+                "report age": [],
                 "lease": [_LEASES.get(each, each.name.lower().replace("_", " ")) for each in Lease],
             },
         )

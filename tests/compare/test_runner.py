@@ -191,6 +191,8 @@ def test_ray_gives_the_same_rows_and_failures(here, monkeypatch):
     pytest.importorskip("ray", reason="needs the cluster extra")
     from ray.cluster_utils import Cluster
 
+    # Even with statistics off, that server asks cloud metadata services where it is running.
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
     here("trouble.py", TROUBLE)
     policies = ["random", "trouble.py:Crashes", "trouble.py:Hangs"]
     arguments = {"seeds": 3, "time_limit": 2, "scenarios": "small", "max_cycles": 40}
