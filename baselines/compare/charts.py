@@ -89,7 +89,10 @@ class Charts:
             xscale="log", xlabel=heading("cpu_ms_per_step"), ylabel=heading(ranking.columns[0])
         )
         low, high = axes.get_xlim()
-        axes.set_xlim(low / 1.5, high * 1.5)
+        room = max(
+            1.3, math.sqrt(10 * low / high)
+        )  # a decade at least: small gaps in CPU are noise
+        axes.set(xlim=(low / room, high * room), ylim=_from_zero(axes))
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 50 else (1,)))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
@@ -134,7 +137,8 @@ class Charts:
             )
         if not numeric:
             axes.set_xticks(places, [_short(as_text(value), 16) for value in values])
-        axes.set(xlabel=setting, ylabel=heading(metric))
+            axes.set_xlim(-0.5, len(values) - 0.5)
+        axes.set(xlabel=setting, ylabel=heading(metric), ylim=_from_zero(axes))
         axes.grid()
         return _svg(axes, drawn)
 
@@ -202,6 +206,12 @@ def _stacked(
     axes.set_yticks(range(len(bars)), [_short(name, 18) for name in bars])
     axes.set(xlabel=unit, ylim=(len(bars) - 0.4, -0.6), xlim=(0, parts.sum(axis=1).max() or 1))
     return _svg(axes, drawn)
+
+
+def _from_zero(axes: Axes) -> tuple[float, float]:
+    """So that a small gap looks small. Nothing charted here is ever negative."""
+    top = 1.06 * axes.dataLim.ymax if axes.dataLim.ymax > 0 else 1
+    return -0.02 * top, top
 
 
 def _short(name: str, most: int = 26) -> str:

@@ -131,7 +131,7 @@ def read_experiment(path: Path) -> Experiment:
     content = read_mapping(path)
     try:
         values = _lower(content)
-        if (version := values.pop("format", FORMAT)) != FORMAT:
+        if str(version := values.pop("format", FORMAT)) != str(FORMAT):
             raise ValueError(f"has format {version!r}; this fleetgym reads format {FORMAT}")
         experiment = Experiment(**values | {"name": str(values.get("name") or path.stem)})
         return _anchored(experiment, path.parent)

@@ -13,6 +13,7 @@ from baselines.replay.recording import (
     FIELDS,
     Replay,
     Swatch,
+    looks_seen,
 )
 
 _WIDTH, _HEIGHT = 1000, 720  # pixels aimed for
@@ -22,6 +23,7 @@ _FINE = 3  # Pillow draws without antialiasing, so panes are drawn large and red
 _INK, _NOTE, _PAPER, _TRACK = "#1c2330", "#565d68", "#ffffff", "#8c929c"
 _ARROW = np.array([(0.7, 0), (-0.5, 0.5), (-0.2, 0), (-0.5, -0.5)])  # along, across
 _AHEAD = ((0, -1), (1, 0), (0, 1), (-1, 0))
+_CURVE = np.array([((1 - t) ** 2, 2 * t * (1 - t), t**2) for t in np.linspace(0, 1, 5)])  # Bezier
 _STEP_MS = 100
 
 
@@ -61,8 +63,10 @@ class _Pane:
         colours = np.array([ImageColor.getrgb(each.colour) for each in stage.grounds], np.uint8)
         self._ground = Image.fromarray(colours[replay.ground].repeat(scale, 0).repeat(scale, 1))
         pen = ImageDraw.Draw(self._ground)
-        for track in stage.tracks:
-            pen.line([scale * part for part in track], _TRACK, max(scale // 7, 1), joint="curve")
+        for track in np.reshape(stage.tracks, (-1, 3, 2)):
+            pen.line(
+                (scale * _CURVE @ track).ravel().tolist(), _TRACK, max(scale // 7, 1), joint="curve"
+            )
 
     def draw(self, step: int) -> Image.Image:
         story, _, frames = self._replay
@@ -107,7 +111,7 @@ class _Pane:
 def _sheet(replays: Sequence[Replay], width: int, top: int) -> Image.Image:
     """The empty page, with a legend below `top`."""
     font = ImageFont.load_default(12)
-    entries = [each for each in replays[0].story.stage.looks if each.label]
+    entries = looks_seen(replays)
     if any(len(each.story.closures) > 1 for each in replays):
         entries.append(Swatch("closed", CLOSURE_COLOURS["closed"]))
     if any(each.story.deadlocks for each in replays):

@@ -9,7 +9,7 @@ import numpy as np
 
 from baselines.pages import page
 from baselines.replay.files import FORMAT, replay_bytes
-from baselines.replay.recording import CLOSURE_COLOURS, DEADLOCK_COLOUR, FIELDS, Replay
+from baselines.replay.recording import CLOSURE_COLOURS, DEADLOCK_COLOUR, FIELDS, Replay, looks_seen
 from baselines.saving import publish
 from warehouse_env.compiled import Array
 
@@ -65,6 +65,7 @@ def player(replays: Sequence[Replay], start: int = 0) -> str:
         "start": start,
         "fields": FIELDS,
         "colours": CLOSURE_COLOURS | {"deadlock": DEADLOCK_COLOUR},
+        "looks": looks_seen(replays),
         "runs": runs,
     }
     return page("baselines.replay", "player.html", story=replays[0].story, content=content)

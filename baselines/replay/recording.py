@@ -87,6 +87,15 @@ class Replay(NamedTuple):
         return np.diff(self.frames, axis=0, prepend=np.int32(0)).astype("<i4", copy=False)
 
 
+def looks_seen(replays: Sequence[Replay]) -> list[Swatch]:
+    """For a legend: those that some agent has while it is on the map."""
+    seen = (each.frames[:, LOOK][each.frames[:, CELL] >= 0] for each in replays)
+    counts = np.bincount(np.concatenate(list(seen)))
+    return [
+        look for look, count in zip(replays[0].story.stage.looks, counts, strict=False) if count
+    ]
+
+
 class Recorder:
     """Call `capture` after the reset and after each step."""
 

@@ -101,11 +101,11 @@ def test_trains_are_recorded_with_their_head_on_meetings(tmp_path):
 
     env = flatland_bridge.parallel_env("rail_storm")
     env.reset(seed=0)
-    recorder = Recorder(RailCamera(env))
-    for _ in range(300):
-        env.step(dict.fromkeys(env.agents, 2))
+    recorder, dice = Recorder(RailCamera(env)), np.random.default_rng(0)
+    while env.agents:
+        env.step({train: dice.integers(1, 4) for train in env.agents})
         recorder.capture()
-    write_replays([recorder.replay("forward", "rail_storm", 0)], tmp_path / "trains.replay")
+    write_replays([recorder.replay("reckless", "rail_storm", 0)], tmp_path / "trains.replay")
     story, ground, frames = read_replay(tmp_path / "trains.replay")
     rows, columns = env.positions().T
     assert np.array_equal(

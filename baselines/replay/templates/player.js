@@ -129,7 +129,7 @@ function arrange() {
 function fillLegend() {
   const { closing, closed, deadlock } = content.colours;
   const entries = [
-    ...stage.looks.map((swatch) => [...swatch, "disc"]),
+    ...content.looks.map((swatch) => [...swatch, "disc"]),
     ["goal", INK, "dot"],
     [panes[0].has("believed") && "believed place", INK, "ring"],
     [deadlockSteps.length && "deadlock", deadlock, "ring"],
