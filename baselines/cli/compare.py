@@ -96,10 +96,11 @@ def compare(
         signal.signal(signal.SIGTERM, previous)
     show(all_tables(results), screen())
     reused = f" ({results.reused} reused)" if results.reused else ""
-    say(f"{len(results.rows)} runs{reused}: {out / 'results.csv'}, {out / 'report.html'}")
+    count = len(results.rows)
+    say(f"{count} run{'s' * (count > 1)}{reused}: {out / 'results.csv'}, {out / 'report.html'}")
     mention_earlier(results.earlier)
     if failed := len(results.failures):
-        warn(f"Error: {failed} of {len(results.rows)} runs failed; see {out / 'failures'}")
+        warn(f"Error: {failed} of {count} runs failed; see {out / 'failures'}")
         raise typer.Exit(1)
 
 

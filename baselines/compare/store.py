@@ -22,10 +22,11 @@ def run_key(run: Run) -> str:
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        if folder.exists() and not folder.is_dir():
-            raise ValueError(f"{folder} is a file, not a folder for results.")
         self._folder = folder
-        (folder / "runs").mkdir(parents=True, exist_ok=True)
+        try:
+            (folder / "runs").mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise ValueError(f"Cannot keep results in {folder}: {error.strerror}") from None
         self._seen: dict[str, str] = {}
         self._files = defaultdict(list)
         for path in sorted((folder / "runs").glob("*.json.gz")):

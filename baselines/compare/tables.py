@@ -118,7 +118,7 @@ def verdict(ranking: Ranking) -> str:
     parts = [f"{words} {', '.join(groups[key])}" for key, words in phrases.items() if groups[key]]
     seeds = len(reference.finished)
     over = f"Over {seeds} seed{'s' * (seeds != 1)}"
-    return f"{over}, {reference.policy} {'; '.join(parts) or 'has no rival that finished'}."
+    return f"{over}, {reference.policy} {'; '.join(parts)}." if parts else f"{over}."
 
 
 def failure_tables(results: Results) -> list[Table]:

@@ -102,6 +102,7 @@ def test_trains_are_recorded_with_their_head_on_meetings(tmp_path):
     env = flatland_bridge.parallel_env("rail_storm")
     env.reset(seed=0)
     recorder, dice = Recorder(RailCamera(env)), np.random.default_rng(0)
+    recorder.capture()
     while env.agents:
         env.step({train: dice.integers(1, 4) for train in env.agents})
         recorder.capture()
