@@ -13,14 +13,15 @@ from warehouse_env.compiled import Array
 
 # Effort, in expansions for each train. A small fleet gets as much as one of _SMALL_FLEET.
 _FIRST_EFFORT = 25_000
-_STEP_EFFORT = 150
+_STEP_EFFORT = 200
+_ONLY_EFFORT = 75_000
 _SMALL_FLEET = 50
 _SAVED_STEPS = 20  # effort is saved up, or owed, for at most this many steps
 _SEARCH_OVERHEAD = 400  # what setting a search up and booking its result is charged as
 
-_SEARCH_BUDGET = 60_000
+_SEARCH_BUDGET = 30_000  # expansions; a train with no plan at all gets a second, larger try
 _SPAN = 32  # steps of departure time that are priced as one
-_LEAST_GREED = 0.02
+_LEAST_GREED = 0.02  # see `search.QUERY`
 _GREED = 0.6  # the share of a train's last regret that the search expects to meet again
 _DESPERATE_GREED = 2.0
 _SLOP = 2.0  # how far the search's estimate may be above the exact price
@@ -47,8 +48,8 @@ class LnsDispatcher:
 
         trains = len(view.agents)
         effort = options.effort * max(trains, _SMALL_FLEET)
-        self._allowance = effort * _FIRST_EFFORT
-        # Without malfunctions the first schedule holds, and later effort would find little.
+        # Without malfunctions the first schedule holds, so all effort goes into it.
+        self._allowance = effort * (_FIRST_EFFORT if view.hazards else _ONLY_EFFORT)
         self._income = effort * _STEP_EFFORT if view.hazards else 0.0
         self._regret = np.zeros(trains)  # a plan's price above that on empty track
         self._failures = np.zeros(trains, np.int64)
@@ -82,10 +83,11 @@ class LnsDispatcher:
         schedule, plans = self.schedule, self.schedule.plans
         planned_entry = plans.visits["enter"][np.arange(len(plans.first)), plans.first]
         as_planned = schedule.planned() & (planned_entry == schedule.starts["entered"])
-        for train in np.flatnonzero(self._on_map & ~as_planned):
+        astray = np.flatnonzero(self._on_map & ~as_planned)
+        if len(astray):
             raise ValueError(
-                f"{view.agents[train]} is not where sipp_lns sent it. This policy must drive every "
-                "train from the first step; sipp can take over at any time."
+                f"{view.agents[astray[0]]} is not where sipp_lns sent it. This policy must drive "
+                "every train from the first step; sipp can take over at any time."
             )
 
     def _spare_brakes(self) -> None:
