@@ -2,13 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+from baselines.planners.custom import Problem, planner
 from baselines.policy import Policy
 from baselines.registry import make, policy_names
 
 if TYPE_CHECKING:
     from baselines.compare.runner import evaluate
 
-__all__ = ["Policy", "evaluate", "make", "policy_names"]
+__all__ = ["Policy", "Problem", "evaluate", "make", "planner", "policy_names"]
 
 
 def __getattr__(name: str) -> Any:
