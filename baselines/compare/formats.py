@@ -50,7 +50,7 @@ def show(tables: Iterable[Table], console: Console) -> None:
 
 def _width(table: Table, index: int) -> int:
     cells = (*table.headings[index].split(), *(row[index] for row in table.rows))
-    return max(Text(cell).cell_len for cell in cells)
+    return max(Text(one_line(cell)).cell_len for cell in cells)
 
 
 def _fitted(table: Table, width: int) -> list[list[int]]:

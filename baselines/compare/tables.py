@@ -132,6 +132,7 @@ def failure_tables(results: Results) -> list[Table]:
 
 def _places(ranking: Ranking) -> int:
     largest = max(abs(each.score.mean) for each in ranking.standings if each.score)
+    largest = max(largest, ranking.standings[0].mean("free_flow") or 0)
     return 1 if largest >= 100 else 2 if largest >= 10 else 3 if largest > 1 else 4
 
 
