@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 import flatland_bridge
-from baselines.registry import make
+from baselines import make
 from flatland_bridge.installed import require_flatland
 from flatland_bridge.settings import RECIPES
 

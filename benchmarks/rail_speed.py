@@ -10,7 +10,7 @@ from flatland.envs.predictions import ShortestPathPredictorForRailEnv
 from rail_scores import Stopwatch, data_folder
 
 import flatland_bridge
-from baselines.registry import make
+from baselines import make
 from flatland_bridge.installed import require_flatland
 from flatland_bridge.scenario import Scenario, attach
 

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from PIL import Image
 
 import flatland_bridge
-from baselines.registry import make
+from baselines import make
 
 
 @dataclass

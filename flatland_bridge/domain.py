@@ -5,7 +5,8 @@ from typing import Any
 
 from baselines.domain import Domain
 from flatland_bridge import parallel_env
-from flatland_bridge.settings import RECIPES
+from flatland_bridge.replay import RailCamera
+from flatland_bridge.settings import RECIPES, RailSettings
 
 
 def _columns(metrics: Mapping[str, Any]) -> tuple[str, ...]:
@@ -20,4 +21,6 @@ RAIL = Domain(
     make=parallel_env,
     policies=("sipp", "sipp_lns"),
     columns=_columns,
+    settings=RailSettings,
+    camera=RailCamera,
 )

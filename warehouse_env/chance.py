@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse_env.compiled import inlined
+from warehouse_env.compiled import inlined, signed
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_FACTOR = np.uint64(0xBF58476D1CE4E5B9)
@@ -41,10 +41,10 @@ def generator(key: int) -> np.random.Generator:
 @inlined
 def scramble(key: int, index: int) -> int:
     """53 random bits: SplitMix64's output at that index."""
-    bits = np.uint64(np.int64(key)) + np.uint64(index) * _GOLDEN
+    bits = np.uint64(signed(key)) + np.uint64(index) * _GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_FACTOR
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_FACTOR
-    return int(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)))
+    return int(signed((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)))
 
 
 @inlined

@@ -27,6 +27,8 @@ from numba.extending import register_jitable
 Array: TypeAlias = np.ndarray[Any, Any]
 # One element of a structured array. Kernels read and write its fields as attributes.
 Record: TypeAlias = Any
+# Widens an entry for arithmetic. numba would mix an unsigned one with others as a float.
+signed = cast(Callable[[Any], int], np.int64)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGES = Path(__file__).parent.parent

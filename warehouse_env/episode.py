@@ -2,6 +2,7 @@
 
 import copy
 import operator
+import secrets
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -42,9 +43,7 @@ class Snapshot(NamedTuple):
 
 def next_day(last: Day | None, seed: Any) -> Day:
     if seed is None:
-        return (
-            Day(last.seed, last.episode + 1) if last else Day(np.random.SeedSequence().entropy, 0)
-        )  # type: ignore[arg-type]
+        return Day(last.seed, last.episode + 1) if last else Day(secrets.randbits(128), 0)
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise ValueError(f"A seed is a whole number of at least 0, not {seed!r}.")
     return Day(operator.index(seed), 0)
@@ -59,7 +58,7 @@ def draw_problem(base: Problem, given: Settings, day: Day, changes: Mapping[str,
         changes = {**drawn, **changes}
     if not changes:
         return base
-    settings = Settings(**given.given() | dict(changes))
+    settings = given.changed(**changes)
     check_same_spaces(given, settings)
     same_map = not {"map", "map_name", "instance"} & changes.keys()
     return build_problem(settings, base.layout if same_map else None)

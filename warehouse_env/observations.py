@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from warehouse_env.block_copy import BLOCK, copy_block
-from warehouse_env.compiled import Array, Record, inlined, routine
+from warehouse_env.compiled import Array, Record, inlined, routine, signed
 from warehouse_env.coordinator.state import Lease
 from warehouse_env.layout.distances import Distances, table_row
 from warehouse_env.layout.grid import NOWHERE, OFFSETS, Layout
@@ -160,11 +160,11 @@ def _gather_steps(window: Array, steps: Array, corner: int, width: int, side: in
 @inlined
 def _write_surroundings(canvas: Canvas, cell: int, steps: Array, out: Array) -> None:
     spot, stride = canvas.spot[cell], canvas.width + 2 * canvas.radius
-    here = np.int64(steps[cell])
+    here = signed(steps[cell])
     for action in range(1, 5):
         down, right = OFFSETS[action]
         beside = min(max(cell + down * canvas.width + right, 0), len(steps) - 1)
-        further = max(min(np.int64(steps[beside]) - here, 1), -1)
+        further = max(min(signed(steps[beside]) - here, 1), -1)
         out[action - 1] = 1 if canvas.blocked[spot + down * stride + right] == _ONE else further
     for place in range(len(NEARBY)):
         down, right = NEARBY[place]
@@ -180,8 +180,8 @@ def _write_own_state(
     row, column = divmod(np.uint32(known.cell), width)
     goal_row, goal_column = divmod(np.uint32(known.goal), width)
     down, across = 1 / canvas.height, 1 / canvas.width
-    out[0] = (np.int64(goal_row) - np.int64(row)) * down
-    out[1] = (np.int64(goal_column) - np.int64(column)) * across
+    out[0] = (signed(goal_row) - signed(row)) * down
+    out[1] = (signed(goal_column) - signed(column)) * across
     out[2] = min(distance * (1 / (canvas.height + canvas.width)), 1.0)
     out[3] = known.job != Job.IDLE
     out[4] = distance != unreachable

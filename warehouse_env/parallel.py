@@ -15,7 +15,7 @@ from warehouse_env.compiled import Array
 from warehouse_env.engine import OUT_OF_TIME, SOLVED
 from warehouse_env.episode import Snapshot
 from warehouse_env.monitor.metrics import Incident, incidents, metrics
-from warehouse_env.render import render
+from warehouse_env.render import close_window, render
 from warehouse_env.scenarios import load_settings
 from warehouse_env.settings import Settings
 from warehouse_env.truth import global_state, state_size
@@ -49,7 +49,7 @@ class WarehouseEnv(ParallelEnv):
 
     metadata: ClassVar[dict[str, Any]] = {
         "name": "warehouse_v0",
-        "render_modes": ["ansi", "rgb_array"],
+        "render_modes": ["ansi", "rgb_array", "human"],
         "render_fps": 8,
         "is_parallelizable": True,
     }
@@ -95,6 +95,8 @@ class WarehouseEnv(ParallelEnv):
         self._batch.reset({0: seed}, (options or {}).get("settings", {}))
         self._batch.begin()
         self._enlist()
+        if self.render_mode == "human":
+            self.render()
         return self.observe()
 
     def step(
@@ -104,6 +106,8 @@ class WarehouseEnv(ParallelEnv):
             self._batch.episode(0)
             raise EpisodeError("The episode has ended: call reset() before the next step().")
         rewards, ended = self._batch.step(self._routes(actions)[None])
+        if self.render_mode == "human":
+            self.render()
         observations, infos = self.observe()
         terminations, truncations = self._nobody.copy(), self._nobody.copy()
         if ended:
@@ -172,9 +176,13 @@ class WarehouseEnv(ParallelEnv):
         self._enlist()
         return self.observe()
 
-    def render(self, mode: str | None = None) -> str | Array | None:
+    def render(self, mode: str | None = None) -> Any:
         """Text for `ansi`, a (height, width, 3) image for `rgb_array`. Neither needs a display."""
         return render(self._batch.episode(0), mode or self.render_mode)
+
+    def close(self) -> None:
+        if self.render_mode == "human":
+            close_window()
 
     def _enlist(self) -> None:
         self._names = self.possible_agents[: self._batch.robots]

@@ -45,7 +45,7 @@ def build_problem(settings: Settings, layout: Layout | None = None) -> Problem:
             )
         if "task" in given and settings.task != task:
             raise ValueError(f"{settings.instance} is a {task!r} task, not {settings.task!r}.")
-        settings = Settings(**settings.given() | {"task": task, "robots": len(starts)})
+        settings = settings.changed(task=task, robots=len(starts))
         fixed_starts = True
     else:
         assert layout is not None

@@ -59,25 +59,27 @@ SCENARIOS = {
 
 def load_settings(scenario: str | os.PathLike[str] | None = None, **changes: Any) -> Settings:
     """The settings of a built-in scenario or a scenario file, with some of them changed."""
-    if scenario is None:
-        return Settings(**changes)
+    return Settings(**({} if scenario is None else _settings_of(scenario)) | changes)
+
+
+def _settings_of(scenario: str | os.PathLike[str]) -> dict[str, Any]:
     if scenario in SCENARIOS:
-        return Settings(**SCENARIOS[str(scenario)].settings | changes)
+        return SCENARIOS[str(scenario)].settings
     path = Path(scenario).expanduser()
     if not path.suffix and not path.is_file():
         raise ValueError(unknown("scenario", str(scenario), SCENARIOS))
     if path.suffix.lower() in (".scen", ".json"):
-        return Settings(**{"instance": path} | changes)
+        return {"instance": path}
     if path.suffix.lower() == ".map":
-        return Settings(**{"map": path, "task": "goals"} | changes)
+        return {"map": path, "task": "goals"}
     if path.suffix.lower() == ".txt":
-        return Settings(**{"map": path} | changes)
-    return Settings(**_read_scenario_file(path) | changes)
+        return {"map": path}
+    return _read_scenario_file(path)
 
 
 def _read_scenario_file(path: Path) -> dict[str, Any]:
     values = {str(name).lower(): value for name, value in read_mapping(path).items()}
-    if (version := values.pop("format", FORMAT)) != FORMAT:
+    if str(version := values.pop("format", FORMAT)) != str(FORMAT):
         raise FileError(path, f"has format {version!r}; this fleetgym reads format {FORMAT}")
     for name in ("map", "instance"):
         source = values.get(name)

@@ -154,7 +154,7 @@ class Settings(Options):
     view_radius: int = Field(5, ge=1, le=32, description="Cells seen in each direction")
     reward: Literal["sparse", "shaped"] = Field("sparse", description="`sparse` or `shaped`")
     reward_weights: RewardWeights = Field(
-        default_factory=RewardWeights, description="Weights that replace those of `reward`"
+        RewardWeights.model_construct(), description="Weights that replace those of `reward`"
     )
     team_reward: bool = Field(False, description="Give every robot the sum over the fleet")
     curriculum: Callable[..., Any] | None = Field(
@@ -167,8 +167,8 @@ class Settings(Options):
         description="The budget for distance tables; by default 512, or up to 4,096 if the fleet"
         " needs it",
     )
-    render_mode: Literal["ansi", "rgb_array"] | None = Field(
-        None, description="`ansi` or `rgb_array`"
+    render_mode: Literal["ansi", "rgb_array", "human"] | None = Field(
+        None, description="`ansi`, `rgb_array`, or `human` for a window (the `window` extra)"
     )
 
     @model_validator(mode="after")
@@ -182,6 +182,9 @@ class Settings(Options):
     def given(self) -> dict[str, Any]:
         """The settings that were not left to their defaults."""
         return {name: value for name, value in self if name in self.model_fields_set}
+
+    def changed(self, **changes: Any) -> "Settings":
+        return Settings(**self.given() | changes)
 
     def weights(self) -> RewardWeights:
         chosen = self.reward_weights.model_dump(exclude_unset=True)

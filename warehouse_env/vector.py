@@ -51,6 +51,8 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
         if self.num_envs > MAX_SLOTS:
             raise ValueError(f"warehouses x robots is {self.num_envs}; the limit is {MAX_SLOTS}.")
         self.render_mode = self.settings.render_mode
+        if self.render_mode == "human":
+            raise ValueError("render_mode: a window shows one warehouse; use 'rgb_array' here.")
         self.metadata = {
             "autoreset_mode": AutoresetMode(autoreset_mode),
             "render_modes": ["ansi", "rgb_array"],

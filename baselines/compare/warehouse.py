@@ -11,7 +11,7 @@ from warehouse_env import SCENARIOS, Kind, Settings, View, WarehouseEnv, load_se
 from warehouse_env.compiled import Array
 from warehouse_env.problem import build_problem
 
-DEFAULT_POLICIES = ("random", "astar", "pibt", "whca", "ecbs")  # `run` takes the last
+DEFAULT_POLICIES = ("random", "astar", "pibt", "whca", "flow")  # `run` takes the last
 _SAMPLED_GOALS = 128
 
 

@@ -37,7 +37,7 @@ class Priorities(NamedTuple):
     ends: Array  # (pairs, 2) the agent above, and the agent below
     links: Array  # (pairs, 2) the next pair in the list _UP from one, and _DOWN from the other
     heads: Array  # (robots, 2)
-    count: Array  # (1,)
+    size: Array  # (1,)
     seen: Array  # (robots,) scratch
     found: Array  # (2, robots) the results of `_walk` in each direction
     cursors: Array  # (robots, 2) scratch
@@ -60,7 +60,7 @@ class Pbs(SearchingPlanner):
             ends=np.empty((deepest, 2), np.int64),
             links=np.empty((deepest, 2), np.int64),
             heads=np.empty((robots, 2), np.int64),
-            count=np.zeros(1, np.int64),
+            size=np.zeros(1, np.int64),
             seen=np.zeros(robots, np.bool_),
             found=np.empty((2, robots), np.int64),
             cursors=np.empty((robots, 2), np.int64),
@@ -83,9 +83,9 @@ def _search(
     if not plan_all_alone(space, query, distances, 1.0):
         return False, 0
     pairs.heads.fill(_END)
-    pairs.count[0] = height = splits = 0
+    pairs.size[0] = height = splits = 0
     while find_conflict(space, agents):
-        depth = pairs.count[0]
+        depth = pairs.size[0]
         if depth == len(pairs.ends) or out_of_budget(space):
             return False, splits
         splits += 1
@@ -160,8 +160,8 @@ def _walk(pairs: Priorities, start: int, direction: int) -> int:
 
 @inlined
 def _add_pair(pairs: Priorities, high: int, low: int) -> None:
-    pair = pairs.count[0]
-    pairs.count[0] += 1
+    pair = pairs.size[0]
+    pairs.size[0] += 1
     pairs.ends[pair, _UP], pairs.ends[pair, _DOWN] = high, low
     pairs.links[pair, _UP], pairs.links[pair, _DOWN] = (
         pairs.heads[low, _UP],
@@ -172,10 +172,10 @@ def _add_pair(pairs: Priorities, high: int, low: int) -> None:
 
 @inlined
 def _drop_pairs(pairs: Priorities, kept: int) -> None:
-    for pair in range(pairs.count[0] - 1, kept - 1, -1):
+    for pair in range(pairs.size[0] - 1, kept - 1, -1):
         pairs.heads[pairs.ends[pair, _DOWN], _UP] = pairs.links[pair, _UP]
         pairs.heads[pairs.ends[pair, _UP], _DOWN] = pairs.links[pair, _DOWN]
-    pairs.count[0] = kept
+    pairs.size[0] = kept
 
 
 @routine

@@ -6,7 +6,7 @@ lowest item first. Callers make sure that the array has room.
 
 import numpy as np
 
-from warehouse_env.compiled import Array, inlined
+from warehouse_env.compiled import Array, inlined, signed
 
 ITEM_BITS = 24
 MAX_ITEMS = 1 << ITEM_BITS
@@ -41,7 +41,7 @@ def first(heap: Array) -> int:
 
 @inlined
 def push(heap: Array, priority: int, item: int) -> None:
-    entry = (np.int64(priority) << ITEM_BITS) | item
+    entry = (signed(priority) << ITEM_BITS) | item
     heap[0] += 1
     place = heap[0]
     while place > 1 and heap[place >> 1] > entry:

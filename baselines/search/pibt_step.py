@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from warehouse_env.chance import scramble
-from warehouse_env.compiled import Array, Record, inlined, records, routine
+from warehouse_env.compiled import Array, Record, inlined, records, routine, signed
 from warehouse_env.layout.distances import Distances, steps_between, table_row
 from warehouse_env.layout.grid import NOBODY, NOWHERE
 from warehouse_env.layout.roads import Roads, action_between, onward
@@ -102,7 +102,7 @@ def _rank(distances: Distances, agent: Record, row: int, action: int, noise: int
     cell = onward(distances.roads, agent.cell, action, agent.goal)
     if cell == NOWHERE:
         return NO_MOVE
-    return (np.int64(distances.steps[row, cell]) << 8) | ((noise >> (8 * action)) & 255)
+    return (signed(distances.steps[row, cell]) << 8) | ((noise >> (8 * action)) & 255)
 
 
 @inlined
@@ -160,7 +160,10 @@ def _push(crowd: Crowd, distances: Distances, first: int) -> bool:
                 for level in range(depth, -1, -1):
                     _pull(crowd, distances.roads, crowd.frames[level])
                 return True
-            newcomer = occupant  # it inherits the priority
+            newcomer = occupant  # it inherits the priority, and the rule for dead ends
+            crowd.agents[occupant].dead_ends = max(
+                crowd.agents[occupant].dead_ends, agent.dead_ends
+            )
         else:  # it stays, and its pusher tries another cell
             agent.next = agent.cell
             if crowd.claimed[agent.cell] != OBSTACLE:

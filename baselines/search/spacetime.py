@@ -11,7 +11,7 @@ import numpy as np
 from baselines.search import heap
 from baselines.search.query import NO_WINDOW
 from baselines.search.table import FOREVER, HARD, Table, clash, free_from, later_visits
-from warehouse_env.compiled import Array, Record, inlined, records, routine
+from warehouse_env.compiled import Array, Record, inlined, records, routine, signed
 from warehouse_env.layout.distances import Distances, steps_between, table_row
 from warehouse_env.layout.grid import NOWHERE
 from warehouse_env.layout.roads import onward
@@ -160,7 +160,7 @@ def _expand(
         weight, _, _ = clash(table, node.cell, cell, step)
         if weight < HARD:
             stage = node.stage + (cell == goal and node.stage < last)
-            to_go = np.int64(distances.steps[row, cell]) + search.onward_steps[node.stage]
+            to_go = signed(distances.steps[row, cell]) + search.onward_steps[node.stage]
             _open(search, cell, step, stage, node.conflicts + weight, to_go, index)
 
 
@@ -223,5 +223,5 @@ def _enqueue(search: Search, node: Record) -> None:
 @inlined
 def _focus_on(search: Search, index: int) -> None:
     node = search.nodes[index]
-    priority = (np.int64(min(node.conflicts, _MOST_CONFLICTS)) << _FIELD_BITS) | node.detour
+    priority = (signed(min(node.conflicts, _MOST_CONFLICTS)) << _FIELD_BITS) | node.detour
     heap.push(search.focus, (priority << _FIELD_BITS) | min(node.to_go, _FIELD), index)

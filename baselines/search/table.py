@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse_env.compiled import Array, inlined, records, routine
+from warehouse_env.compiled import Array, inlined, records, routine, signed
 from warehouse_env.layout.grid import NOBODY, NOWHERE
 
 HARD = 1 << 20
@@ -133,7 +133,7 @@ def _bits(arrives: int, until: int) -> int:
     first, last = arrives & 63, max(until, arrives) & 63
     if until - arrives >= 63:
         return -1
-    from_first, to_last = np.int64(-1) << first, ~(np.int64(-2) << last)
+    from_first, to_last = signed(-1) << first, ~(signed(-2) << last)
     return int(from_first & to_last if first <= last else from_first | to_last)
 
 

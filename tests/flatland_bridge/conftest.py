@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import flatland_bridge
-from baselines.registry import make
+from baselines import make
 
 NORTH, EAST, SOUTH, WEST = range(4)
 # The pairs of cell sides that each piece of track joins.

@@ -5,7 +5,7 @@ from importlib import metadata
 import pytest
 
 import flatland_bridge
-from baselines.registry import make
+from baselines import make
 from flatland_bridge import installed
 from flatland_bridge.domain import RAIL
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import flatland_bridge
-from baselines.registry import make
+from baselines import make
 from flatland_bridge.settings import Recipe
 from flatland_bridge.view import State
 

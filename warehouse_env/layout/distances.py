@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse_env.compiled import Array, inlined, kernel, records, routine
+from warehouse_env.compiled import Array, inlined, kernel, records, routine, signed
 from warehouse_env.layout.grid import NOWHERE, OPPOSITE
 from warehouse_env.layout.roads import CHANGES_KEPT, Roads, onward
 
@@ -27,6 +27,7 @@ class Distances(NamedTuple):
     row_of: Array  # (cells,) the row that holds a goal's table, or -1
     rows: Array  # (rows,) ROW
     next_row: Array  # (1,) where the search for a row to reuse starts
+    built: Array  # (1,) tables so far
     queue: Array  # (cells + 1,) scratch
     queued: Array  # (cells,) scratch
     links: Array  # scratch for the buckets of a search with costs
@@ -55,10 +56,11 @@ def new_distances(
         roads=roads,
         costs=np.empty((0, 5), np.uint8) if costs is None else costs,
         steps=np.empty((len(rows), cells), dtype),  # untouched rows cost no real memory
-        unreachable=min(int(np.iinfo(dtype).max), 1 << 30),
+        unreachable=min(256**dtype.itemsize - 1, 1 << 30),
         row_of=np.full(cells, -1, np.int32),
         rows=rows,
         next_row=np.zeros(1, np.int64),
+        built=np.zeros(1, np.int64),
         queue=np.empty(cells + 1, np.int32),
         queued=np.zeros(cells, np.bool_),
         links=np.empty((0 if costs is None else _BUCKETS + 4 * cells + 1, 2), np.int32),
@@ -70,14 +72,14 @@ def table_row(distances: Distances, goal: int) -> int:
     """The row of `steps` for a goal. It stays valid until another goal is asked for."""
     row = distances.row_of[goal]
     if row < 0 or distances.rows[row].version != distances.roads.version[0]:
-        row = _refresh(distances, np.int32(goal))
+        row = _refresh(distances, signed(goal))
     distances.rows[row].used = True
     return row
 
 
 @inlined
 def steps_between(distances: Distances, cell: int, goal: int) -> int:
-    return np.int64(distances.steps[table_row(distances, goal), cell])
+    return signed(distances.steps[table_row(distances, goal), cell])
 
 
 @kernel
@@ -97,8 +99,9 @@ def _refresh(distances: Distances, goal: int) -> int:
     else:
         if row < 0:
             row = _take_row(distances, goal)
+        distances.built[0] += 1
         if len(distances.costs):
-            build_with_costs(distances, distances.steps[row], np.int64(goal))
+            build_with_costs(distances, distances.steps[row], goal)
         else:
             _build(distances, distances.steps[row], goal)
     distances.rows[row].version = version
@@ -130,19 +133,18 @@ def _take_row(distances: Distances, goal: int) -> int:
 def _build(distances: Distances, steps: Array, goal: int) -> None:
     """Breadth-first search, backwards from the goal."""
     entries, is_bay, queue = distances.roads.entries, distances.roads.is_bay, distances.queue
-    for cell in range(len(steps)):
-        steps[cell] = distances.unreachable
+    steps.fill(distances.unreachable)
     steps[goal] = 0
     queue[0] = goal
     head, tail = 0, 1
     while head < tail:
         cell = np.uint32(queue[head])  # unsigned indices skip numba's wrap-around test
         head += 1
-        further = np.int64(steps[cell]) + 1
+        further = signed(steps[cell]) + 1
         for side in range(4):
             # Without branches, which would be mispredicted about once a cell.
             source = np.uint32(entries[cell, side])
-            known = np.int64(steps[source])
+            known = signed(steps[source])
             steps[source] = min(known, further)
             queue[np.uint32(tail)] = source
             tail += (further < known) & ~is_bay[source]
@@ -177,7 +179,7 @@ def build_with_costs(distances: Distances, steps: Array, goal: int) -> int:
             continue
         for side in range(4):
             source = np.uint32(entries[cell, side])
-            further = level + np.int64(distances.costs[source, OPPOSITE[side + 1]])
+            further = level + signed(distances.costs[source, OPPOSITE[side + 1]])
             further = min(further, distances.unreachable - 1)
             if further < steps[source]:
                 steps[source] = further
@@ -233,8 +235,8 @@ def _best_step(distances: Distances, steps: Array, goal: int, cell: int) -> int:
     for action in range(1, 5):
         target = onward(distances.roads, cell, action, goal)
         if target != NOWHERE and steps[target] != distances.unreachable:
-            cost = np.int64(distances.costs[cell, action]) if len(distances.costs) else 1
-            best = min(best, np.int64(steps[target]) + cost, distances.unreachable - 1)
+            cost = signed(distances.costs[cell, action]) if len(distances.costs) else 1
+            best = min(best, signed(steps[target]) + cost, distances.unreachable - 1)
     return best
 
 

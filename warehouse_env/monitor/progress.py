@@ -2,9 +2,7 @@
 
 import math
 
-import numpy as np
-
-from warehouse_env.compiled import Array, Record, inlined, routine
+from warehouse_env.compiled import Array, Record, inlined, routine, signed
 from warehouse_env.floor.state import Health, Outcome
 from warehouse_env.layout.distances import Distances, table_row
 from warehouse_env.layout.grid import NOWHERE
@@ -67,8 +65,8 @@ def _measure_gain(watch: Record, robot: Record, command: Record, distances: Dist
         return False
     # Both ends are measured on today's map, so a closure alone is neither gain nor loss.
     row = table_row(distances, command.goal)
-    before = np.int64(distances.steps[row, watch.cell])
-    now = np.int64(distances.steps[row, robot.cell])
+    before = signed(distances.steps[row, watch.cell])
+    now = signed(distances.steps[row, robot.cell])
     if max(before, now) == distances.unreachable:
         watch.working = False
         return False

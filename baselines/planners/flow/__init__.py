@@ -1,4 +1,4 @@
-"""`flow`: lanes steer the traffic, a short search weaves through it, and PIBT makes each move safe."""
+"""`flow`: lanes steer the traffic, a short search weaves through it, and PIBT keeps it safe."""
 
 from baselines.planners.flow.policy import Flow
 

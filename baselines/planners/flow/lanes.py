@@ -8,7 +8,7 @@ traffic through its target, so opposing streams part into one-way lanes.
 import numpy as np
 
 from warehouse_env import View
-from warehouse_env.compiled import Array, inlined, kernel, routine
+from warehouse_env.compiled import Array, inlined, kernel, routine, signed
 from warehouse_env.layout.distances import Distances, build_with_costs, new_distances
 from warehouse_env.layout.grid import NOWHERE, OPPOSITE
 from warehouse_env.layout.roads import new_roads, onward
@@ -86,7 +86,7 @@ def _cheapest_move(distances: Distances, steps: Array, cell: int, goal: int, tur
         target = onward(distances.roads, cell, action, goal)
         if (
             target != NOWHERE
-            and np.int64(steps[target]) + distances.costs[cell, action] == steps[cell]
+            and signed(steps[target]) + distances.costs[cell, action] == steps[cell]
         ):
             return action
     return 0

@@ -100,4 +100,7 @@ class Flow(Executor):
 
     def counters(self) -> dict[str, int]:
         counters = super().counters()
-        return counters and counters | {"expansions": int(self._weaver.expansions[0])}
+        return counters and counters | {
+            "expansions": int(self._weaver.expansions[0]),
+            "tables": int(self.lanes.built[0]),
+        }

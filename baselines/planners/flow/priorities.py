@@ -3,7 +3,7 @@
 import numpy as np
 
 from baselines.planners.flow.forecast import RESTS
-from warehouse_env.compiled import Array, Record, inlined, kernel
+from warehouse_env.compiled import Array, Record, inlined, kernel, signed
 from warehouse_env.layout.grid import NOWHERE
 
 PATIENCE = 100  # steps without getting nearer than ever, after which a robot is stalled
@@ -12,7 +12,7 @@ _STALLED, _LEAVING, _DRIVING, _RESTING = (rank << 32 for rank in range(1, 5))
 
 
 def dead_end_heights(neighbours: Array) -> Array:
-    """(cells,) Rises from the tip of each dead end to its mouth; greatest on cells with a way round."""
+    """(cells,) Rises from the tip of each dead end to its mouth; and is greatest elsewhere."""
     ways = np.count_nonzero(neighbours[:, 1:] != NOWHERE, axis=1)
     heights = np.where(ways == 1, 0, _CORE)
     _peel(
@@ -56,4 +56,4 @@ def priority(
                 and to_go[beside] < to_go[cell]
             ):
                 return _LEAVING + heights[cell]
-    return _DRIVING + np.int64(to_go[cell])
+    return _DRIVING + signed(to_go[cell])

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from baselines.planners.flow.forecast import (
     RESTS,
     WAIT_COST,
@@ -31,7 +29,7 @@ from baselines.search.pibt_step import (
 from baselines.search.query import Query
 from warehouse_env import Job
 from warehouse_env.chance import scramble
-from warehouse_env.compiled import Array, Record, inlined, kernel, routine
+from warehouse_env.compiled import Array, Record, inlined, kernel, routine, signed
 from warehouse_env.layout.distances import Distances, table_row
 from warehouse_env.layout.grid import NOBODY, NOWHERE
 from warehouse_env.layout.roads import onward
@@ -60,7 +58,7 @@ def foresee(
     robots: Array,
     cells: Array,
 ) -> None:
-    """Move the clock on, with the agents on these cells. Leaves their priorities in `pace.order`."""
+    """Move the clock on, with the agents on these cells. Leaves them ranked in `pace.order`."""
     forecast.clock[0] += 1
     _forget_the_past(forecast, query)
     _count_fixed(forecast, pace, query, 1)
@@ -181,5 +179,5 @@ def _rank(lanes: Distances, agent: Record, row: int, action: int, wish: int, noi
         return NO_MOVE
     if cell == wish:
         return -1
-    cost = np.int64(lanes.costs[agent.cell, action]) if action else WAIT_COST
-    return ((cost + np.int64(lanes.steps[row, cell])) << 8) | ((noise >> (8 * action)) & 255)
+    cost = signed(lanes.costs[agent.cell, action]) if action else WAIT_COST
+    return ((cost + signed(lanes.steps[row, cell])) << 8) | ((noise >> (8 * action)) & 255)

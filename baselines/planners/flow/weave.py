@@ -11,7 +11,7 @@ import numpy as np
 from baselines.planners.flow.forecast import RESTS, WAIT_COST, Forecast, cell_at, clashes, intend
 from baselines.planners.flow.lanes import STEP
 from baselines.search import heap
-from warehouse_env.compiled import Array, Record, inlined, records, routine
+from warehouse_env.compiled import Array, Record, inlined, records, routine, signed
 from warehouse_env.layout.distances import Distances, table_row
 from warehouse_env.layout.grid import NOWHERE, OFFSETS
 from warehouse_env.layout.roads import onward
@@ -56,7 +56,7 @@ def move_cost(
     forecast: Forecast, lanes: Distances, source: int, cell: int, action: int, ahead: int
 ) -> int:
     met = clashes(forecast, source, cell, action, forecast.clock[0] + ahead)
-    lane = np.int64(lanes.costs[np.uint32(source), action]) - STEP
+    lane = signed(lanes.costs[np.uint32(source), action]) - STEP
     plain = STEP + (lane * _LANE_SHARE >> _LANE_SHARE_BITS) if action else WAIT_COST
     return plain + met * forecast.clash_costs[ahead]
 
@@ -119,7 +119,7 @@ def _expand(
             child.ahead = ahead
             child.action = action
             child.arrived = arrived
-            total = cost + np.int64(to_go[np.uint32(cell)])
+            total = cost + signed(to_go[np.uint32(cell)])
             heap.push(weaver.open, (total << 6) + forecast.window - ahead, count)  # ties: furthest
             count += 1
     return count
@@ -150,7 +150,7 @@ def lengthen(forecast: Forecast, lanes: Distances, robot: int) -> None:
     for action in range(5):
         cell = onward(lanes.roads, end, action, intent.goal)
         if cell != NOWHERE:
-            total = move_cost(forecast, lanes, end, cell, action, ahead) + np.int64(to_go[cell])
+            total = move_cost(forecast, lanes, end, cell, action, ahead) + signed(to_go[cell])
             if total < least:
                 least, choice = total, action
     intend(forecast, robot, now + ahead, lanes.roads.moves[end, choice], choice)
