@@ -54,7 +54,7 @@ def rate(env: Any, robots: int, steps: int = EPISODE, same_day: bool = False) ->
     if isinstance(env, warehouse_env.WarehouseEnv):
         moves = [dict(zip(env.possible_agents, row, strict=True)) for row in moves.tolist()]
     best = 0.0
-    for episode in range(8):
+    for episode in range(2 if steps > EPISODE else 12):
         began = time.process_time()
         env.reset(seed=0 if same_day else 100 * episode)
         for actions in moves:
@@ -102,9 +102,12 @@ def main(pogema: Path | None = None, compile: bool = False) -> None:
     show("the same, routes of 8 (one move each)", both(256, route_length=8, **kiva))
 
     orders = {"map": "warehouse(block_rows=10, block_columns=14, block_width=8)", "order_rate": 0.5}
-    clean, faulty = both(256, **orders), both(256, **orders, **FAULTS)
-    show("orders, 256 robots", clean)
-    show("the same, every fault on", faulty, "slower by {:.2f}x, {:.2f}x".format(*clean / faulty))
+    for steps in (3600, EPISODE):  # early on, every idle robot's home has a table to repair
+        clean, faulty = (both(256, 8, steps, **orders, **faults) for faults in ({}, FAULTS))
+        show(f"orders, 256 robots, {steps} steps", clean)
+        show(
+            "the same, every fault on", faulty, "slower by {:.2f}x, {:.2f}x".format(*clean / faulty)
+        )
     show("orders, 10 robots (vector: 256 warehouses)", both(10, 256))
 
     for robots, size in (

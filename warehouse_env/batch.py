@@ -1,7 +1,7 @@
 """Warehouses stepped together through the one kernel. The faces are thin skins on this."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,8 +34,17 @@ class EpisodeError(ValueError, RuntimeError):
     """A call that needs a running episode came before the first reset, or after the end."""
 
 
+class Outputs(NamedTuple):
+    """Fresh arrays, with a first axis of warehouses and a second of robots."""
+
+    rows: Array  # observations, in the flat or compact form
+    masks: Array
+    rewards: Array  # of a step
+    ended: bool  # whether the step ended any episode
+
+
 class Batch:
-    """Arrays in and out have a first axis of warehouses and a second of robots."""
+    """Owns the episodes, and all that happens between two calls of the kernel."""
 
     def __init__(self, settings: Settings, warehouses: int, fixed_fleet: bool) -> None:
         self.given = settings
@@ -105,21 +114,16 @@ class Batch:
             changed = problem.settings.max_cycles != self.given.max_cycles
             self.limits[index] = problem.settings.max_cycles if changed else self._max_cycles
 
-    def begin(self) -> None:
-        shape = len(self.flags), self.robots, self.given.route_length
-        self._advance(np.zeros(shape, np.int64), only_new=True)
+    def begin(self) -> Outputs:
+        return self._advance(engine.BEGIN_NEW)
 
-    def step(self, actions: Array) -> tuple[Array, bool]:
-        """Take checked actions. Returns the rewards, and whether any episode ended."""
-        return self._advance(actions, only_new=False)
+    def step(self, actions: Array) -> Outputs:
+        """The actions must have been checked."""
+        return self._advance(engine.STEP_ALL, actions)
 
-    def observe(self) -> tuple[Array, Array]:
-        """Fresh observations in their flat or compact form, and masks."""
-        shape = len(self.flags), self.robots
-        observations = np.empty((*shape, self.columns), np.float32)
-        masks = np.empty((*shape, 5), np.int8)
-        engine.observe(self._worlds, observations, masks)
-        return observations, masks
+    def observe(self) -> Outputs:
+        self.episode(0)
+        return self._advance(engine.OBSERVE_ONLY)
 
     def view(self, index: int) -> View:
         if (view := self._views.get(index)) is None:
@@ -188,22 +192,38 @@ class Batch:
         if callable(episode.problem.settings.allocator):
             self._priced.add(index)
 
-    def _advance(self, actions: Array, only_new: bool) -> tuple[Array, bool]:
+    def _advance(self, mode: int, actions: Array | None = None) -> Outputs:
+        shape = len(self.flags), self.robots
+        if actions is None:
+            actions = np.zeros((*shape, self.given.route_length), np.int64)
+        rewards, masks = np.empty(shape), np.empty((*shape, 5), np.int8)
+        rows = np.empty((*shape, self.columns), np.float32)
+        flagged = engine.advance(
+            self._worlds, mode, actions, self.limits, self.flags, rewards, rows, masks
+        )
+        if mode == engine.OBSERVE_ONLY:
+            return Outputs(rows, masks, rewards, False)
         self._views = {}
-        rewards = np.empty(actions.shape[:2])
-        flagged = engine.advance(self._worlds, only_new, actions, self.limits, rewards, self.flags)
         if flagged:
-            for index in np.flatnonzero(self.flags == engine.BOOK_FULL).tolist():
-                episode = self._episodes[index]
-                self._install(index, episode._replace(world=with_order_room(episode.world)))
-                self.flags[index] = 0
-        for index in self._priced:
-            problem, _, world = self._episodes[index]
-            if world.book.extent["pending"][0] and callable(cost := problem.settings.allocator):
-                self._give(
-                    index, match_by_cost(self.view(index), cost, world.rules.starvation_steps)
-                )
-        return rewards, flagged and bool(self.flags.any())
+            self._make_room()
+        if self._priced and sum(map(self._allocate_by_cost, self._priced)):
+            rows, masks, *_ = self.observe()
+        return Outputs(rows, masks, rewards, flagged and bool(self.flags.any()))
+
+    def _make_room(self) -> None:
+        for index in np.flatnonzero(self.flags == engine.BOOK_FULL).tolist():
+            episode = self._episodes[index]
+            self._install(index, episode._replace(world=with_order_room(episode.world)))
+            self.flags[index] = 0
+
+    def _allocate_by_cost(self, index: int) -> bool:
+        """Returns whether any order was given out."""
+        problem, _, world = self._episodes[index]
+        if not world.book.extent["pending"][0] or not callable(cost := problem.settings.allocator):
+            return False
+        pairs = match_by_cost(self.view(index), cost, world.rules.starvation_steps)
+        self._give(index, pairs)
+        return len(pairs) > 0
 
     def _give(self, index: int, pairs: Array) -> None:
         if len(pairs):

@@ -29,6 +29,8 @@ Array: TypeAlias = np.ndarray[Any, Any]
 Record: TypeAlias = Any
 # Widens an entry for arithmetic. numba would mix an unsigned one with others as a float.
 signed = cast(Callable[[Any], int], np.int64)
+# For an index in an inner loop: it skips numba's test for wrapping round.
+unsigned = cast(Callable[[Any], int], np.uint32)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGES = Path(__file__).parent.parent
@@ -54,10 +56,21 @@ def routine(function: Function) -> Function:
     return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
 
 
+def allocating(function: Function) -> Function:
+    """A routine that allocates arrays, or calls one that does."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
+
+
 def inlined(function: Function) -> Function:
     """A routine for inner loops, where passing tuples of arrays would cost more than the work."""
     options = {"_nrt": False, "error_model": "numpy", "forceinline": True}
     return cast(Function, register_jitable(**options)(function))
+
+
+@inlined
+def choose(condition: bool, this: int, otherwise: int) -> int:
+    """A conditional that never becomes a branch, for conditions that are as good as random."""
+    return otherwise ^ ((this ^ otherwise) & -int(condition))
 
 
 def records(**fields: Any) -> np.dtype[Any]:

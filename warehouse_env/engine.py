@@ -4,12 +4,12 @@ from typing import Any, TypeAlias
 
 from numba.typed import List
 
-from warehouse_env.compiled import Array, inlined, kernel, routine
+from warehouse_env.compiled import Array, inlined, kernel
 from warehouse_env.coordinator.allocation import allocate
 from warehouse_env.coordinator.book import add_order
 from warehouse_env.coordinator.closures import update_closures
 from warehouse_env.coordinator.commands import send_commands, update_masks
-from warehouse_env.coordinator.jobs import advance_goal
+from warehouse_env.coordinator.jobs import advance_goal, is_free
 from warehouse_env.coordinator.reach import mark_reach
 from warehouse_env.coordinator.reports import track_jobs, track_robots
 from warehouse_env.demand import next_order
@@ -30,6 +30,7 @@ from warehouse_env.world import NOT_BEGUN, World
 
 # A typed list crosses into a kernel as one pointer, however many arrays its worlds hold.
 Worlds: TypeAlias = Any
+OBSERVE_ONLY, BEGIN_NEW, STEP_ALL = range(3)
 SOLVED, OUT_OF_TIME, BOOK_FULL = 1, 2, 4
 
 
@@ -51,64 +52,68 @@ def put(worlds: Worlds, index: int, single: Worlds) -> None:
 
 @kernel
 def advance(
-    worlds: Worlds, only_new: bool, actions: Array, limits: Array, rewards: Array, flags: Array
+    worlds: Worlds,
+    mode: int,
+    actions: Array,
+    limits: Array,
+    flags: Array,
+    rewards: Array,
+    observations: Array,
+    masks: Array,
 ) -> bool:
-    """Begin each new world, and step the others. Returns whether any of them raised a flag."""
+    """Step the worlds that the mode names, and observe all. Returns whether any raised a flag.
+
+    Each is observed while its arrays are still in the cache. `observations` may have no columns.
+    """
     flagged = False
     for index in range(len(worlds)):
         world = worlds[index]
-        if only_new and world.clock[0] != NOT_BEGUN:
-            continue
-        world.clock[0] += 1
-        rules, step = world.rules, world.clock[0]
-        _take_orders(world, step)
-        if step == 0:
-            _hand_out_first_goals(world)
-        else:
-            _run_floor(world, actions[index], step)
-            track_robots(
-                world.fleet, world.closures, world.distances.roads, world.book, world.radio, rules
-            )
-            track_jobs(world.fleet, world.book, world.goals, world.radio, rules, step)
-        update_closures(world.closures, world.fleet, world.distances.roads, step)
-        if world.book.extent[0].pending and rules.allocator != Allocator.EXTERNAL:
-            allocate(world.fleet, world.book, world.distances, rules, step)
-        update_masks(world.fleet, world.distances.roads, rules.route_length)
-        _watch(world, step)
-        write_rewards(
-            world.weights,
-            world.floor.robots,
-            world.monitor.robots,
-            world.fleet.robots,
-            rewards[index],
-        )
-        flags[index] = _flags(world, step, limits[index])
-        flagged |= flags[index] != 0
+        if mode == STEP_ALL or (mode == BEGIN_NEW and world.clock[0] == NOT_BEGUN):
+            _act(world, actions[index])
+            if _has_work_for_free_robots(world):
+                allocate(world.fleet, world.book, world.distances, world.rules, world.clock[0])
+            _watch(world, world.clock[0], rewards[index])
+            flags[index] = _flags(world, world.clock[0], limits[index])
+            flagged |= flags[index] != 0
+        _observe(world, observations[index], masks[index])
     return flagged
 
 
-@kernel
-def observe(worlds: Worlds, observations: Array, masks: Array) -> None:
-    """An `observations` array with no columns asks for the masks alone."""
-    for index in range(len(worlds)):
-        world = worlds[index]
-        fleet = world.fleet
-        _copy_masks(fleet.masks, masks[index])
-        if observations.shape[2]:
-            write_observations(
-                world.canvas,
-                fleet.robots,
-                fleet.reach,
-                fleet.masks,
-                world.distances,
-                observations[index],
-            )
+@inlined
+def _act(world: World, actions: Array) -> None:
+    """A step, up to allocation. Step 0 only opens the episode."""
+    world.clock[0] += 1
+    rules, step, fleet, roads = world.rules, world.clock[0], world.fleet, world.distances.roads
+    _take_orders(world, step)
+    if step == 0:
+        _hand_out_first_goals(world)
+    else:
+        _run_floor(world, actions, step)
+        track_robots(fleet, world.closures, roads, world.book, world.radio, rules)
+        track_jobs(fleet, world.book, world.goals, world.radio, rules, step)
+    update_closures(world.closures, fleet, roads, step)
+    update_masks(fleet, roads, rules.route_length)
 
 
-@routine
-def _copy_masks(masks: Array, out: Array) -> None:
-    for place in range(masks.size):
-        out.flat[place] = masks.flat[place]
+@inlined
+def _has_work_for_free_robots(world: World) -> bool:
+    if world.book.extent[0].pending and world.rules.allocator != Allocator.EXTERNAL:
+        for known in world.fleet.robots:
+            if is_free(known):
+                return True
+    return False
+
+
+@inlined
+def _observe(world: World, observations: Array, masks: Array) -> None:
+    fleet = world.fleet
+    for robot in range(len(masks)):
+        for action in range(5):
+            masks[robot, action] = fleet.masks[robot, action]
+    if observations.shape[1]:
+        write_observations(
+            world.canvas, fleet.robots, fleet.reach, fleet.masks, world.distances, observations
+        )
 
 
 @inlined
@@ -164,7 +169,7 @@ def _call_operator(world: World, step: int) -> None:
 
 
 @inlined
-def _watch(world: World, step: int) -> None:
+def _watch(world: World, step: int, rewards: Array) -> None:
     monitor, robots, rules = world.monitor, world.floor.robots, world.rules
     if step > 0:
         watch_progress(monitor, robots, world.radio.commands, world.distances, rules, step)
@@ -176,6 +181,7 @@ def _watch(world: World, step: int) -> None:
         just_declared = known.age == rules.lease_steps + 1
         monitor.totals[0].false_deaths += just_declared & (robots[number].health == Health.ALIVE)
         monitor.totals[0].invalid_moves += known.invalid
+    write_rewards(world.weights, robots, monitor.robots, world.fleet.robots, rewards)
 
 
 @inlined

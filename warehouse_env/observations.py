@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse_env.block_copy import BLOCK, copy_block
-from warehouse_env.compiled import Array, Record, inlined, routine, signed
+from warehouse_env.compiled import Array, Record, inlined, routine, signed, unsigned
 from warehouse_env.coordinator.state import Lease
-from warehouse_env.layout.distances import Distances, table_row
-from warehouse_env.layout.grid import NOWHERE, OFFSETS, Layout
+from warehouse_env.layout.distances import Distances, expect, table_row
+from warehouse_env.layout.grid import NOWHERE, Layout
 from warehouse_env.layout.roads import Access, Roads
+from warehouse_env.memory import BLOCK, copy_block
 from warehouse_env.radio import Job
 
 PLANES = ("blocked", "robots", "cost_to_go")
@@ -24,8 +24,9 @@ NEARBY = tuple(
     for right in range(-2, 3)
     if 0 < abs(down) + abs(right) < 3
 )
-_OWN_SIZE = len(OWN_STATE)
+_OWN_SIZE, _NEARBY_SIZE = len(OWN_STATE), len(NEARBY)
 _DOWN = OWN_STATE.index("down")
+_ROBOTS_AHEAD = 4  # whose windows are already on their way from memory
 _ONE, _HALF = np.float32(1), np.float32(0.5)
 
 
@@ -43,12 +44,14 @@ class Canvas(NamedTuple):
 
     compact: bool
     radius: int
-    height: int
     width: int
-    lease_steps: int
+    per_step: float  # one over the height and width together
+    per_age: float  # one over the age at which a lease lapses
     blocked: Array  # flat, ((height + 2 * radius) * (width + 2 * radius) + BLOCK,)
     robots: Array  # likewise; zero between uses
     spot: Array  # (cells,) where each cell lies on the canvas
+    shares: Array  # (cells, 2) its row over the height, and column over the width
+    nearby: Array  # from a spot to each of NEARBY
     window: Array  # scratch for one window of distances
     version: Array  # (1,) of the roads that `blocked` shows
 
@@ -59,16 +62,18 @@ def new_canvas(
     radius = 2 if compact else radius
     stride = layout.width + 2 * radius
     size = (layout.height + 2 * radius) * stride + BLOCK
-    rows, columns = np.ogrid[radius : radius + layout.height, radius : radius + layout.width]
+    rows, columns = radius + np.arange(layout.height)[:, None], radius + np.arange(layout.width)
     return Canvas(
         compact=compact,
         radius=radius,
-        height=layout.height,
         width=layout.width,
-        lease_steps=lease_steps,
+        per_step=1 / (layout.height + layout.width),
+        per_age=1 / (lease_steps + 1),
         blocked=np.ones(size, np.float32),
         robots=np.zeros(size, np.float32),
-        spot=(rows * stride + columns).astype(np.int32).ravel(),
+        spot=(rows * stride + columns).astype(np.uint32).ravel(),
+        shares=layout.shares.copy(),
+        nearby=np.array([down * stride + right for down, right in NEARBY]),
         window=np.zeros((2 * radius + 1) ** 2 + BLOCK, distances.steps.dtype),
         version=np.full(1, -1),
     )
@@ -83,6 +88,7 @@ def write_observations(
     _paint_robots(canvas, robots, reach, _ONE)
     for number in range(len(robots)):
         known, row = robots[number], out[number]
+        _expect_window(canvas, distances, robots[min(number + _ROBOTS_AHEAD, len(robots) - 1)])
         own = row[len(row) - _OWN_SIZE :]
         if known.cell == NOWHERE:
             row.fill(0)
@@ -97,6 +103,16 @@ def write_observations(
             canvas, known, masks[number], steps[known.cell], distances.unreachable, own
         )
     _paint_robots(canvas, robots, reach, np.float32(0))
+
+
+@inlined
+def _expect_window(canvas: Canvas, distances: Distances, known: Record) -> None:
+    if canvas.compact:
+        expect(distances, known.cell - canvas.width, known.goal)
+        expect(distances, known.cell + canvas.width, known.goal)
+    else:
+        for down in range(-canvas.radius, canvas.radius + 1):
+            expect(distances, known.cell + down * canvas.width, known.goal)
 
 
 @inlined
@@ -116,14 +132,14 @@ def _paint_robots(canvas: Canvas, robots: Array, reach: Array, shade: np.float32
                 canvas.robots[canvas.spot[reach[number, place]]] = _HALF * shade
     for known in robots:
         if known.cell != NOWHERE:
-            canvas.robots[canvas.spot[known.cell]] = shade
+            canvas.robots[canvas.spot[unsigned(known.cell)]] = shade
 
 
 @inlined
 def _write_planes(canvas: Canvas, cell: int, steps: Array, out: Array) -> None:
     radius, side = canvas.radius, 2 * canvas.radius + 1
     area, stride = side * side, canvas.width + 2 * radius
-    corner = canvas.spot[cell] - radius * (stride + 1)
+    corner = signed(canvas.spot[cell]) - radius * (stride + 1)
     _copy_window(out, 0, canvas.blocked, corner, stride, side)
     _copy_window(out, area, canvas.robots, corner, stride, side)
     _gather_steps(canvas.window, steps, cell - radius * (canvas.width + 1), canvas.width, side)
@@ -140,9 +156,11 @@ def _copy_window(
 ) -> None:
     """Each block spills past its row; the next row, or the next plane, writes over the spill."""
     for row in range(side):
-        copy_block(target, at + row * side, source, corner + row * stride)
-        for offset in range(BLOCK, side, BLOCK):
-            copy_block(target, at + row * side + offset, source, corner + row * stride + offset)
+        if side <= BLOCK:
+            copy_block(target, at + row * side, source, corner + row * stride)
+        else:
+            for offset in range(0, side, BLOCK):
+                copy_block(target, at + row * side + offset, source, corner + row * stride + offset)
 
 
 @inlined
@@ -154,21 +172,26 @@ def _gather_steps(window: Array, steps: Array, corner: int, width: int, side: in
             copy_block(window, row * side, steps, start)
         else:
             for place in range(max(start, 0), min(start + side, len(steps))):
-                window[row * side + place - start] = steps[place]
+                window[unsigned(row * side + place - start)] = steps[unsigned(place)]
 
 
 @inlined
 def _write_surroundings(canvas: Canvas, cell: int, steps: Array, out: Array) -> None:
-    spot, stride = canvas.spot[cell], canvas.width + 2 * canvas.radius
-    here = signed(steps[cell])
-    for action in range(1, 5):
-        down, right = OFFSETS[action]
-        beside = min(max(cell + down * canvas.width + right, 0), len(steps) - 1)
-        further = max(min(signed(steps[beside]) - here, 1), -1)
-        out[action - 1] = 1 if canvas.blocked[spot + down * stride + right] == _ONE else further
-    for place in range(len(NEARBY)):
-        down, right = NEARBY[place]
-        out[4 + place] = canvas.robots[np.uint32(spot + down * stride + right)]
+    spot, here, width = signed(canvas.spot[cell]), signed(steps[cell]), canvas.width
+    stride = width + 2 * canvas.radius
+    out[0] = _cost_of_move(canvas, steps, here, cell - width, spot - stride)
+    out[1] = _cost_of_move(canvas, steps, here, cell + width, spot + stride)
+    out[2] = _cost_of_move(canvas, steps, here, cell - 1, spot - 1)
+    out[3] = _cost_of_move(canvas, steps, here, cell + 1, spot + 1)
+    for place in range(_NEARBY_SIZE):
+        out[4 + place] = canvas.robots[unsigned(spot + canvas.nearby[place])]
+
+
+@inlined
+def _cost_of_move(canvas: Canvas, steps: Array, here: int, cell: int, spot: int) -> float:
+    """-1 nearer, 1 further or blocked. In arithmetic, since a branch would be mispredicted."""
+    further = signed(steps[min(unsigned(cell), unsigned(len(steps) - 1))]) - here
+    return min(max(float(further), 4.0 * canvas.blocked[unsigned(spot)] - 3, -1.0), 1.0)
 
 
 @inlined
@@ -176,20 +199,17 @@ def _write_own_state(
     canvas: Canvas, known: Record, mask: Array, distance: int, unreachable: int, out: Array
 ) -> None:
     """In the order of OWN_STATE."""
-    width = np.uint32(canvas.width)  # unsigned division needs no correction for the sign
-    row, column = divmod(np.uint32(known.cell), width)
-    goal_row, goal_column = divmod(np.uint32(known.goal), width)
-    down, across = 1 / canvas.height, 1 / canvas.width
-    out[0] = (signed(goal_row) - signed(row)) * down
-    out[1] = (signed(goal_column) - signed(column)) * across
-    out[2] = min(distance * (1 / (canvas.height + canvas.width)), 1.0)
+    here, goal = canvas.shares[unsigned(known.cell)], canvas.shares[unsigned(known.goal)]
+    out[0] = goal[0] - here[0]
+    out[1] = goal[1] - here[1]
+    out[2] = min(distance * canvas.per_step, 1.0)
     out[3] = known.job != Job.IDLE
     out[4] = distance != unreachable
     out[5] = known.loaded
     out[6] = known.service_left > 0
-    out[7] = min(known.age * (1 / (canvas.lease_steps + 1)), 1.0)
+    out[7] = min(known.age * canvas.per_age, 1.0)
     out[_DOWN] = known.lease != Lease.LIVE
-    out[9] = row * down
-    out[10] = column * across
+    out[9] = here[0]
+    out[10] = here[1]
     for action in range(1, 5):
         out[10 + action] = mask[action]

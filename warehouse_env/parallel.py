@@ -1,6 +1,7 @@
 """The PettingZoo face."""
 
 import copy
+import itertools
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
@@ -10,8 +11,8 @@ from gymnasium.spaces import Box, Space
 from pettingzoo import ParallelEnv
 
 from warehouse_env import spaces
-from warehouse_env.batch import ENDED, Batch, EpisodeError
-from warehouse_env.compiled import Array
+from warehouse_env.batch import ENDED, Batch, EpisodeError, Outputs
+from warehouse_env.compiled import Array, frozen
 from warehouse_env.engine import OUT_OF_TIME, SOLVED
 from warehouse_env.episode import Snapshot
 from warehouse_env.monitor.metrics import Incident, incidents, metrics
@@ -22,6 +23,7 @@ from warehouse_env.truth import global_state, state_size
 from warehouse_env.view import View
 
 Infos = dict[str, dict[str, Any]]
+_ANY_MOVE = frozen(np.ones(5, np.int8))
 
 
 class WarehouseEnv(ParallelEnv):
@@ -93,11 +95,11 @@ class WarehouseEnv(ParallelEnv):
     ) -> tuple[dict[str, Any], Infos]:
         """`options={"settings": {...}}` changes settings for this episode alone."""
         self._batch.reset({0: seed}, (options or {}).get("settings", {}))
-        self._batch.begin()
+        outputs = self._batch.begin()
         self._enlist()
         if self.render_mode == "human":
             self.render()
-        return self.observe()
+        return self._by_agent(outputs)
 
     def step(
         self, actions: Mapping[str, Any]
@@ -105,30 +107,21 @@ class WarehouseEnv(ParallelEnv):
         if not self.agents:
             self._batch.episode(0)
             raise EpisodeError("The episode has ended: call reset() before the next step().")
-        rewards, ended = self._batch.step(self._routes(actions)[None])
+        outputs = self._batch.step(self._routes(actions)[None])
         if self.render_mode == "human":
             self.render()
-        observations, infos = self.observe()
+        observations, infos = self._by_agent(outputs)
         terminations, truncations = self._nobody.copy(), self._nobody.copy()
-        if ended:
+        if outputs.ended:
             terminations = dict.fromkeys(self._names, bool(self._batch.flags[0] & SOLVED))
             truncations = dict.fromkeys(self._names, bool(self._batch.flags[0] & OUT_OF_TIME))
             self.agents = []
-        return observations, self._by_name(rewards[0].tolist()), terminations, truncations, infos
+        rewards = self._by_name(outputs.rewards[0].tolist())
+        return observations, rewards, terminations, truncations, infos
 
     def observe(self) -> tuple[dict[str, Any], Infos]:
         """The observations and infos as they stand now, such as after `assign`."""
-        self._batch.episode(0)
-        rows, masks = self._batch.observe()
-        observations = spaces.shaped_observations(self._batch, self._observation_space, rows)
-        if isinstance(observations, dict):
-            pairs = zip(observations["grid"], observations["state"], strict=True)
-            observations = [{"grid": grid, "state": state} for grid, state in pairs]
-        masks = spaces.shaped_masks(masks, self._batch.given.route_length)
-        infos = [
-            {"action_mask": mask} for mask in (masks if masks.ndim == 2 else map(tuple, masks))
-        ]
-        return self._by_name(observations), self._by_name(infos)
+        return self._by_agent(self._batch.observe())
 
     def view(self) -> View:
         """All that the coordinator knows: what a policy may use."""
@@ -189,8 +182,20 @@ class WarehouseEnv(ParallelEnv):
         self._nobody = dict.fromkeys(self._names, False)
         self.agents = [] if self._batch.flags[0] & ENDED else self._names.copy()
 
+    def _by_agent(self, outputs: Outputs) -> tuple[dict[str, Any], Infos]:
+        observations = spaces.shaped_observations(
+            self._batch, self._observation_space, outputs.rows
+        )
+        if isinstance(observations, dict):
+            pairs = zip(observations["grid"], observations["state"], strict=True)
+            observations = [{"grid": grid, "state": state} for grid, state in pairs]
+        masks: Iterable[Any] = outputs.masks[0]
+        if later_moves := self._batch.given.route_length - 1:
+            masks = zip(masks, *[itertools.repeat(_ANY_MOVE)] * later_moves, strict=False)
+        return self._by_name(observations), self._by_name([{"action_mask": mask} for mask in masks])
+
     def _by_name(self, values: Iterable[Any]) -> dict[str, Any]:
-        # Filling a copy saves growing a new dict, which is a tenth of a step.
+        # Filling a copy saves growing a new dict.
         named: dict[str, Any] = self._nobody.copy()
         named.update(zip(self._names, values, strict=False))
         return named

@@ -1,6 +1,7 @@
 """Settings, checked against their map and turned into cells: all that a seed does not change."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from warehouse_env.compiled import Array, frozen
 from warehouse_env.layout.grid import Kind, Layout
 from warehouse_env.layout.instances import read_instance
 from warehouse_env.layout.maps import load_layout
+from warehouse_env.rewards import Weights
 from warehouse_env.schedule import Schedule, build_schedule, main_part, stranded
 from warehouse_env.settings import Positions, Settings
 
@@ -26,6 +28,10 @@ class Problem:
     depots: Array  # where a repaired robot may return; robot i's home comes at index i
     goal_weights: Array  # (cells,)
     schedule: Schedule
+
+    @cached_property
+    def weights(self) -> Weights:
+        return Weights(**dict(self.settings.weights()), team=self.settings.team_reward)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, goal_weights=frozen(state["goal_weights"]))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse_env.compiled import Array, inlined, records
+from warehouse_env.compiled import Array, choose, inlined, records, unsigned
 from warehouse_env.layout.grid import NOWHERE
 
 NO_ORDER = -1
@@ -64,6 +64,6 @@ def new_radio(robots: int, route_length: int) -> Radio:
 @inlined
 def next_on_route(routes: Array, robot: int, length: int, made: int, cell: int) -> int:
     """The next cell after some moves from the anchor; none if the robot is off the route."""
-    if 0 <= made < length and routes[robot, made] == cell:
-        return routes[robot, made + 1]
-    return NOWHERE
+    place = unsigned(min(max(made, 0), routes.shape[1] - 2))  # so that no branch is needed
+    on_route = (made == place) & (made < length) & (routes[robot, place] == cell)
+    return choose(on_route, routes[robot, unsigned(place + 1)], NOWHERE)

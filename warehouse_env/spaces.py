@@ -43,16 +43,6 @@ def shaped_observations(batch: Batch, space: spaces.Space[Any], rows: Array) -> 
     return grid if form == "grid" else {"grid": grid, "state": rows[:, -len(OWN_STATE) :]}
 
 
-def shaped_masks(masks: Array, route_length: int) -> Array:
-    """(robots, 5); for routes (robots, route_length, 5), where only first moves are ever marked."""
-    masks = masks.reshape(-1, 5)
-    if route_length == 1:
-        return masks
-    routes = np.ones((len(masks), route_length, 5), np.int8)
-    routes[:, 0] = masks
-    return routes
-
-
 def as_routes(actions: Any, robots: int, route_length: int) -> Array | None:
     """(robots, route_length) int64, or None unless all are moves or all are whole routes."""
     try:
@@ -61,11 +51,9 @@ def as_routes(actions: Any, robots: int, route_length: int) -> Array | None:
         return None
     if moves.dtype.kind not in "iu" or moves.shape not in ((robots,), (robots, route_length)):
         return None
-    routes = np.zeros((robots, route_length), np.int64)
-    if moves.ndim == 1:
-        routes[:, 0] = moves
-    else:
-        routes[:] = moves
+    routes = np.array(moves, np.int64, order="C").reshape(robots, -1)
+    if routes.shape[1] < route_length:
+        routes = np.column_stack([routes, np.zeros((robots, route_length - 1), np.int64)])
     return routes if routes.view(np.uint64).max() < 5 else None
 
 

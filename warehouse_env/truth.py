@@ -26,8 +26,8 @@ def global_state(world: World, layout: Layout, most_robots: int, max_cycles: int
     robots = state[: len(truth) * len(ROBOT_STATE)].reshape(len(truth), -1)
     robots[:, 0] = 1
     robots[:, 1] = truth["health"] == Health.ALIVE
-    robots[:, 2:4] = layout.positions(truth["cell"]) / layout.kinds.shape
-    robots[:, 4:6] = layout.positions(known["goal"]) / layout.kinds.shape
+    robots[:, 2:4] = layout.shares[truth["cell"]]
+    robots[:, 4:6] = layout.shares[known["goal"]]
     robots[:, 6] = known["job"] != Job.IDLE
     robots[:, 7] = truth["load"] != NO_ORDER
     robots[:, 8] = truth["service_left"] > 0

@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from warehouse_env import spaces
-from warehouse_env.batch import Batch
+from warehouse_env.batch import Batch, Outputs
 from warehouse_env.compiled import Array
 from warehouse_env.engine import OUT_OF_TIME, SOLVED
 from warehouse_env.episode import Snapshot
@@ -80,18 +80,17 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
             raise ValueError(f"Give one seed, or one for each of the {self.warehouses} warehouses.")
         changes = (options or {}).get("settings", {})
         self._batch.reset(dict(enumerate(seeds)), changes)
-        self._batch.begin()
         self._changes, self._ended = changes, []
-        return self.observe()
+        return self._by_slot(self._batch.begin())
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         self._batch.episode(0)
         routes = self._routes(actions)
         self._restart_ended()
-        rewards, ended = self._batch.step(routes.reshape(self.warehouses, self.robots, -1))
-        observations, infos = self.observe()
+        outputs = self._batch.step(routes.reshape(self.warehouses, self.robots, -1))
+        observations, infos = self._by_slot(outputs)
         terminations, truncations = np.zeros(self.num_envs, bool), np.zeros(self.num_envs, bool)
-        if ended:
+        if outputs.ended:
             flags = self._batch.flags.repeat(self.robots)
             terminations, truncations = flags == SOLVED, flags == OUT_OF_TIME
             self._ended = np.flatnonzero(self._batch.flags).tolist()
@@ -100,18 +99,13 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
             if self.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP:
                 final = _final_infos(observations, infos, flags != 0)
                 self._restart_ended()
-                self._batch.begin()
-                observations, infos = self.observe()
+                observations, infos = self._by_slot(self._batch.begin())
                 infos |= final
-        return observations, rewards.ravel(), terminations, truncations, infos
+        return observations, outputs.rewards.ravel(), terminations, truncations, infos
 
     def observe(self) -> tuple[Any, dict[str, Any]]:
         """The observations and infos as they stand now, such as after `assign`."""
-        self._batch.episode(0)
-        rows, masks = self._batch.observe()
-        observations = spaces.shaped_observations(self._batch, self.single_observation_space, rows)
-        masks = spaces.shaped_masks(masks, self.settings.route_length)
-        return observations, {"action_mask": masks, "_action_mask": np.ones(self.num_envs, bool)}
+        return self._by_slot(self._batch.observe())
 
     def view(self, warehouse: int = 0) -> View:
         return self._batch.view(warehouse)
@@ -152,6 +146,14 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
         """A frame for each warehouse."""
         episodes = map(self._batch.episode, range(self.warehouses))
         return tuple(render(episode, self.render_mode) for episode in episodes)
+
+    def _by_slot(self, outputs: Outputs) -> tuple[Any, dict[str, Any]]:
+        space, masks = self.single_observation_space, outputs.masks.reshape(-1, 5)
+        if self.settings.route_length > 1:  # only first moves are ever marked
+            first, masks = masks, np.ones((len(masks), self.settings.route_length, 5), np.int8)
+            masks[:, 0] = first
+        infos = {"action_mask": masks, "_action_mask": np.ones(self.num_envs, bool)}
+        return spaces.shaped_observations(self._batch, space, outputs.rows), infos
 
     def _restart_ended(self) -> None:
         if self._ended:

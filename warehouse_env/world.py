@@ -56,7 +56,7 @@ def new_world(problem: Problem, streams: Streams, distances: Distances) -> World
     return World(
         clock=np.full(1, NOT_BEGUN),
         rules=_rules(problem),
-        weights=Weights(**dict(settings.weights()), team=settings.team_reward),
+        weights=problem.weights,
         streams=streams,
         order_room=room,
         goals=_goals(problem, streams.goals),
@@ -68,7 +68,7 @@ def new_world(problem: Problem, streams: Streams, distances: Distances) -> World
         fleet=new_fleet(cells, starts, homes, route_length, revealed),
         closures=new_closures(cells, schedule.changes),
         book=new_book(cells, pickups, 8 * room),
-        monitor=new_monitor(cells, starts, 8 * room),
+        monitor=new_monitor(cells, starts, 8 * room, settings.task == "orders"),
         canvas=new_canvas(layout, compact, settings.view_radius, lease, distances),
         distances=distances,
     )

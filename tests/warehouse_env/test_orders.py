@@ -174,9 +174,9 @@ def test_no_order_is_ever_lost_or_counted_twice(allocator):
 
 def test_an_order_delivered_twice_counts_once():
     """Some robots deliver, go unheard and die, so their orders go out again."""
-    settings = {"map": "P...D\n.....\nRRRRR", "robots": 4, "order_rate": 0.05, "service_steps": 0}
-    faults = {"message_loss": 0.4, "fault_rate": 0.02, "rescue_steps": 0, "repair_steps": 40}
-    metrics = run("pibt", max_cycles=10_000, **settings, **faults)
+    settings = {"map": "P...D\n.....\nRRRRR", "robots": 4, "order_rate": 0.02, "service_steps": 0}
+    faults = {"message_loss": 0.4, "fault_rate": 0.01, "rescue_steps": 0, "repair_steps": 150}
+    metrics = run("pibt", max_cycles=40_000, **settings, **faults)
     assert metrics["duplicate_deliveries"] > 0
     assert metrics["delivered"] + metrics["orders_open"] == metrics["orders"]
 

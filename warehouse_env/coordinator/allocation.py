@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from warehouse_env.compiled import Array, inlined, kernel, routine
+from warehouse_env.compiled import Array, allocating, inlined, routine, signed
 from warehouse_env.coordinator.assignment import UNMATCHED, Market, match
 from warehouse_env.coordinator.book import Book, entry
 from warehouse_env.coordinator.jobs import give_order, is_free
@@ -13,12 +13,10 @@ from warehouse_env.radio import NO_ORDER, Job
 from warehouse_env.rules import Allocator, Rules
 
 
-@kernel
+@allocating
 def allocate(fleet: Fleet, book: Book, distances: Distances, rules: Rules, step: int) -> None:
     robots = np.empty(len(fleet.robots), np.int64)
     robots = robots[: _list_free(fleet, robots)]
-    if not len(robots):
-        return
     cost = np.empty((len(robots), len(book.pickups)), np.float64)
     heads = np.empty((len(book.pickups), 2), np.int64)
     _price_walks(fleet, book, distances, robots, cost, heads)
@@ -54,7 +52,7 @@ def _price_walks(
     """Fill each pickup's column of `cost`, and its row of `heads`: first order, and takers."""
     for queue in range(len(book.pickups)):
         oldest = book.queues[queue].oldest
-        row = -1 if oldest == NO_ORDER else table_row(distances, book.pickups[queue])
+        row = -1 if oldest == NO_ORDER else signed(table_row(distances, book.pickups[queue]))
         takers = 0
         for place in range(len(robots)):
             walk = distances.unreachable

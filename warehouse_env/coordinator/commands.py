@@ -1,9 +1,9 @@
 """From actions to commands, and the mask that says which actions are safe."""
 
-from warehouse_env.compiled import Array, inlined, routine
+from warehouse_env.compiled import Array, choose, inlined, routine, unsigned
 from warehouse_env.coordinator.reach import bar, extend_reach, in_reach
 from warehouse_env.coordinator.state import Closures, Fleet, Lease
-from warehouse_env.layout.grid import NOWHERE, Action
+from warehouse_env.layout.grid import NOWHERE
 from warehouse_env.layout.roads import Roads
 from warehouse_env.radio import Radio
 
@@ -21,13 +21,18 @@ def send_commands(
         command.order = known.ticket_order
         command.anchor = known.moves
         command.length = _trace_route(fleet, roads, radio.routes, actions, robot)
-        if command.length:
-            known.pending = actions[robot, 0]
+        known.pending = choose(command.length > 0, actions[robot, 0], known.pending)
     for robot in range(len(fleet.robots)):
-        for place in range(1, radio.commands[robot].length + 1):
-            cell = radio.routes[robot, place]
-            if extend_reach(fleet, robot, cell) and fleet.robots[robot].lease == Lease.DEAD:
-                bar(closures, roads, cell, 1)
+        lease, length = fleet.robots[robot].lease, radio.commands[robot].length
+        if lease == Lease.LIVE:
+            # A wait repeats the anchor, which costs less than a branch on who waits.
+            extend_reach(fleet, robot, radio.routes[robot, 1])
+            for place in range(2, length + 1):
+                extend_reach(fleet, robot, radio.routes[robot, place])
+        else:
+            for place in range(1, length + 1):
+                if extend_reach(fleet, robot, radio.routes[robot, place]):
+                    bar(closures, roads, radio.routes[robot, place], 1)
 
 
 @inlined
@@ -35,29 +40,35 @@ def _trace_route(fleet: Fleet, roads: Roads, routes: Array, actions: Array, robo
     """Write the cells of a route, which ends at a wait, an invalid move or the goal."""
     known = fleet.robots[robot]
     known.invalid = False
-    cell = routes[robot, 0] = known.cell
-    if cell == NOWHERE:
+    routes[robot, 0] = known.cell
+    if known.cell == NOWHERE:
         return 0
-    longest = actions.shape[1]
-    for length in range(longest):
-        if actions[robot, length] == Action.WAIT:
-            return length
-        cell = _valid_target(fleet, roads, robot, cell, actions[robot, length], longest)
-        if cell == NOWHERE:
-            known.invalid = True
-            return length
-        routes[robot, length + 1] = cell
-        if cell == known.goal:
-            return length + 1
-    return longest
+    length = _trace_move(fleet, roads, routes, actions, robot, 0)
+    for place in range(1, actions.shape[1]):
+        if length < place or routes[robot, place] == known.goal:
+            break
+        length += _trace_move(fleet, roads, routes, actions, robot, place)
+    return length
+
+
+@inlined
+def _trace_move(
+    fleet: Fleet, roads: Roads, routes: Array, actions: Array, robot: int, place: int
+) -> int:
+    """Returns 1 if it is a move, else 0."""
+    cell = routes[robot, place]
+    target = _valid_target(fleet, roads, robot, cell, actions[robot, place], actions.shape[1])
+    fleet.robots[robot].invalid = target == NOWHERE
+    routes[robot, place + 1] = choose(target == NOWHERE, cell, target)
+    return int(routes[robot, place + 1] != cell)
 
 
 @inlined
 def _valid_target(
     fleet: Fleet, roads: Roads, robot: int, cell: int, action: int, route_length: int
 ) -> int:
-    target = roads.moves[cell, action]
-    if target == NOWHERE and route_length > 1:
+    target = roads.moves[unsigned(cell), unsigned(action)]
+    if route_length > 1 and target == NOWHERE:
         # A move released before its cell shut still stands: other robots may count on it.
         beside = roads.neighbours[cell, action]
         if beside != NOWHERE and in_reach(fleet, robot, beside):
@@ -72,16 +83,18 @@ def update_masks(fleet: Fleet, roads: Roads, route_length: int) -> None:
     for robot in range(len(fleet.robots)):
         known = fleet.robots[robot]
         widest = max(widest, known.reach_size)
+        if known.cell == NOWHERE or known.service_left:
+            fleet.masks[robot, 1:].fill(0)
+            continue
         for action in range(1, 5):
-            target = NOWHERE
-            if known.cell != NOWHERE and known.service_left == 0:
-                target = _valid_target(fleet, roads, robot, known.cell, action, route_length)
-            fleet.masks[robot, action] = target != NOWHERE
-            if guarded and target != NOWHERE:
+            target = _valid_target(fleet, roads, robot, known.cell, action, route_length)
+            allowed = target != NOWHERE
+            if guarded:
                 # A silent robot's pending move is into its own reach, so one claim is its own.
-                repeats = known.age > 0 and action == known.pending
-                clear = fleet.claims[target] == repeats
-                fleet.masks[robot, action] = clear & (repeats | (known.age == 0))
+                repeats = action == known.pending
+                clear = fleet.claims[unsigned(max(target, 0))] == repeats
+                allowed &= clear & (repeats | (known.age == 0))
+            fleet.masks[robot, action] = allowed
     if guarded:
         _claim_silent_reach(fleet, -1)
     fleet.summary[0].widest_reach = widest

@@ -7,20 +7,19 @@ from warehouse_env.layout.roads import Access, Roads, set_access
 
 @inlined
 def in_reach(fleet: Fleet, robot: int, cell: int) -> bool:
+    found = False
     for place in range(fleet.robots[robot].reach_size):
-        if fleet.reach[robot, place] == cell:
-            return True
-    return False
+        found |= fleet.reach[robot, place] == cell
+    return found
 
 
 @inlined
 def extend_reach(fleet: Fleet, robot: int, cell: int) -> bool:
     """Returns whether the cell is new."""
-    if in_reach(fleet, robot, cell):
-        return False
+    new = not in_reach(fleet, robot, cell)
     fleet.reach[robot, fleet.robots[robot].reach_size] = cell
-    fleet.robots[robot].reach_size += 1
-    return True
+    fleet.robots[robot].reach_size += new
+    return new
 
 
 @routine

@@ -67,8 +67,9 @@ def new_fleet(cells: int, starts: Array, homes: Array, route_length: int, reveal
     robots["home"] = robots["goal"] = homes
     robots["order"] = robots["ticket_order"] = robots["delivered"] = NO_ORDER
     robots["ticket"] = robots["reach_size"] = 1
-    # Every route that a robot may hold stays within `route_length` of its reported cell.
-    reach = np.empty((len(starts), 2 * route_length * (route_length + 1) + 1), np.int32)
+    # Every route that a robot may hold stays within `route_length` of its reported cell. One
+    # column is spare, for `extend_reach` to write in.
+    reach = np.empty((len(starts), 2 * route_length * (route_length + 1) + 2), np.int32)
     reach[:, 0] = starts
     return Fleet(
         robots=robots,

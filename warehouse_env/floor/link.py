@@ -41,20 +41,17 @@ def _take_job(robot: Record, command: Record) -> None:
 def next_held_move(floor: Floor, rules: Rules, number: int, step: int) -> int:
     """The cell that a robot's command sends it to in this step, if the command still lives."""
     robot = floor.robots[number]
-    if step - robot.command_step >= min(rules.route_length, SAFE_STOP_STEPS):
-        return NOWHERE
+    lives = step - robot.command_step < min(rules.route_length, SAFE_STOP_STEPS)
     made = robot.moves - robot.anchor
-    return next_on_route(floor.routes, number, robot.route_length, made, robot.cell)
+    return next_on_route(floor.routes, number, robot.route_length * lives, made, robot.cell)
 
 
 @inlined
-def was_sent_out(floor: Floor, radio: Radio, rules: Rules, number: int, step: int) -> bool:
-    """Whether this step's command, or an older live one, moves the robot out of its cell."""
+def next_sent_move(floor: Floor, radio: Radio, number: int) -> int:
+    """The cell that this step's command would send a robot to, whether or not it came."""
     robot, command = floor.robots[number], radio.commands[number]
     made = robot.moves - command.anchor
-    if next_on_route(radio.routes, number, command.length, made, robot.cell) != NOWHERE:
-        return True
-    return next_held_move(floor, rules, number, step) != NOWHERE
+    return next_on_route(radio.routes, number, command.length, made, robot.cell)
 
 
 @routine
@@ -82,7 +79,7 @@ def write_report(floor: Floor, radio: Radio, rules: Rules, number: int, step: in
     report.finished_ticket = robot.finished_ticket
     report.service_left = robot.service_left
     report.ahead = 0
-    if next_held_move(floor, rules, number, step + 1) != NOWHERE:
+    if rules.route_length > 1 and next_held_move(floor, rules, number, step + 1) != NOWHERE:
         made = robot.moves - robot.anchor
         report.ahead = robot.route_length - made
         for place in range(report.ahead):

@@ -62,6 +62,7 @@ class Floor(NamedTuple):
     routes: Array  # (robots, route_length + 1) of the last command that each received
     occupant: Array  # (cells,)
     claimant: Array  # (cells,) scratch: who enters the cell this step
+    movers: Array  # (robots,) scratch
     depots: Array  # where repaired robots return
     kills: Array  # KILL
     tally: Array  # (1,) TALLY
@@ -76,4 +77,7 @@ def new_floor(cells: int, starts: Array, route_length: int, depots: Array, kills
     claimant = occupant.copy()
     occupant[starts] = np.arange(len(starts))
     routes = np.zeros((len(starts), route_length + 1), np.int32)
-    return Floor(robots, routes, occupant, claimant, depots.copy(), kills, np.zeros(1, TALLY))
+    movers = np.empty(len(starts), np.uint32)
+    return Floor(
+        robots, routes, occupant, claimant, movers, depots.copy(), kills, np.zeros(1, TALLY)
+    )

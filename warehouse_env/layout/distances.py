@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse_env.compiled import Array, inlined, kernel, records, routine, signed
+from warehouse_env.compiled import Array, inlined, kernel, records, routine, signed, unsigned
 from warehouse_env.layout.grid import NOWHERE, OPPOSITE
-from warehouse_env.layout.roads import CHANGES_KEPT, Roads, onward
+from warehouse_env.layout.roads import CHANGES_KEPT, Roads
+from warehouse_env.memory import prefetch
 
 ROW = records(version=np.int64, goal=np.int32, used=np.bool_)
 _BUCKETS = 256  # more than any move costs
@@ -30,6 +31,7 @@ class Distances(NamedTuple):
     built: Array  # (1,) tables so far
     queue: Array  # (cells + 1,) scratch
     queued: Array  # (cells,) scratch
+    doubts: Array  # scratch stack for repairs
     links: Array  # scratch for the buckets of a search with costs
 
 
@@ -63,6 +65,7 @@ def new_distances(
         built=np.zeros(1, np.int64),
         queue=np.empty(cells + 1, np.int32),
         queued=np.zeros(cells, np.bool_),
+        doubts=np.empty(5 * cells + 1, np.int32),
         links=np.empty((0 if costs is None else _BUCKETS + 4 * cells + 1, 2), np.int32),
     )
 
@@ -70,16 +73,22 @@ def new_distances(
 @inlined
 def table_row(distances: Distances, goal: int) -> int:
     """The row of `steps` for a goal. It stays valid until another goal is asked for."""
-    row = distances.row_of[goal]
-    if row < 0 or distances.rows[row].version != distances.roads.version[0]:
+    row = distances.row_of[unsigned(goal)]
+    if row < 0 or distances.rows[unsigned(row)].version != distances.roads.version[0]:
         row = _refresh(distances, signed(goal))
-    distances.rows[row].used = True
-    return row
+    distances.rows[unsigned(row)].used = True
+    return unsigned(row)
 
 
 @inlined
 def steps_between(distances: Distances, cell: int, goal: int) -> int:
     return signed(distances.steps[table_row(distances, goal), cell])
+
+
+@inlined
+def expect(distances: Distances, cell: int, goal: int) -> None:
+    """Say that this entry will be read soon. A large fleet's tables are far from the processor."""
+    prefetch(distances.steps, distances.row_of[unsigned(goal)], cell)
 
 
 @kernel
@@ -138,15 +147,15 @@ def _build(distances: Distances, steps: Array, goal: int) -> None:
     queue[0] = goal
     head, tail = 0, 1
     while head < tail:
-        cell = np.uint32(queue[head])  # unsigned indices skip numba's wrap-around test
+        cell = unsigned(queue[head])
         head += 1
         further = signed(steps[cell]) + 1
         for side in range(4):
             # Without branches, which would be mispredicted about once a cell.
-            source = np.uint32(entries[cell, side])
+            source = unsigned(entries[cell, side])
             known = signed(steps[source])
             steps[source] = min(known, further)
-            queue[np.uint32(tail)] = source
+            queue[unsigned(tail)] = source
             tail += (further < known) & ~is_bay[source]
 
 
@@ -169,7 +178,7 @@ def build_with_costs(distances: Distances, steps: Array, goal: int) -> int:
         if not link:
             level += 1
             continue
-        links[level % _BUCKETS, 0], cell = links[link, 0], np.uint32(links[link, 1])
+        links[level % _BUCKETS, 0], cell = links[link, 0], unsigned(links[link, 1])
         taken += 1
         if steps[cell] != level:
             continue
@@ -178,12 +187,12 @@ def build_with_costs(distances: Distances, steps: Array, goal: int) -> int:
         if is_bay[cell] and cell != goal:
             continue
         for side in range(4):
-            source = np.uint32(entries[cell, side])
+            source = unsigned(entries[cell, side])
             further = level + signed(distances.costs[source, OPPOSITE[side + 1]])
             further = min(further, distances.unreachable - 1)
             if further < steps[source]:
                 steps[source] = further
-                entry, bucket = np.uint32(_BUCKETS + added), further % _BUCKETS
+                entry, bucket = unsigned(_BUCKETS + added), further % _BUCKETS
                 links[entry, 0], links[entry, 1] = links[bucket, 0], source
                 links[bucket, 0] = entry
                 added += 1
@@ -193,39 +202,47 @@ def build_with_costs(distances: Distances, steps: Array, goal: int) -> int:
 @inlined
 def _repair(distances: Distances, steps: Array, goal: int, since: int) -> None:
     """Forget the distances that lost their way to the goal, then spread new ones inwards."""
-    roads, queue = distances.roads, distances.queue
+    roads, queue, queued = distances.roads, distances.queue, distances.queued
     count = 0
     for change in range(since, roads.version[0]):
         for cell in roads.neighbours[roads.changes[change % CHANGES_KEPT]]:
-            if cell != NOWHERE:
-                count = _forget_if_stranded(distances, steps, goal, cell, count)
-    head = 0
-    while head < count:
-        for source in roads.entries[queue[head]]:
-            count = _forget_if_stranded(distances, steps, goal, source, count)
-        head += 1
-    for change in range(since, roads.version[0]):
-        for cell in roads.neighbours[roads.changes[change % CHANGES_KEPT]]:
-            if cell != NOWHERE and not distances.queued[cell]:
-                distances.queued[cell] = True
+            if cell != NOWHERE and not queued[cell]:
+                queued[cell] = True
                 queue[count] = cell
                 count += 1
+    count = _forget_stranded(distances, steps, goal, count)
+    for cell in queue[:count]:
+        steps[cell] = _best_step(distances, steps, goal, cell)
     _spread(distances, steps, goal, count)
 
 
 @inlined
-def _forget_if_stranded(
-    distances: Distances, steps: Array, goal: int, cell: int, count: int
-) -> int:
-    if (
-        steps[cell] == distances.unreachable
-        or _best_step(distances, steps, goal, cell) <= steps[cell]
-    ):
-        return count
-    steps[cell] = distances.unreachable
-    distances.queued[cell] = True
-    distances.queue[count] = cell
-    return count + 1
+def _forget_stranded(distances: Distances, steps: Array, goal: int, count: int) -> int:
+    """Test the queued cells, and all that led through a forgotten one. Each stays in the queue."""
+    queue, queued, doubts = distances.queue, distances.queued, distances.doubts
+    for place in range(count):
+        doubts[place] = queue[place]
+    height = count
+    while height:
+        height -= 1
+        cell = unsigned(doubts[height])
+        was = signed(steps[cell])
+        if was == distances.unreachable or _best_step(distances, steps, goal, cell) <= was:
+            continue
+        steps[cell] = distances.unreachable
+        queue[count] = cell
+        count += not queued[cell]
+        queued[cell] = True
+        for side in range(4):
+            source = unsigned(distances.roads.entries[cell, side])
+            doubts[height] = source
+            height += signed(steps[source]) >= was + _cost(distances, source, OPPOSITE[side + 1])
+    return count
+
+
+@inlined
+def _cost(distances: Distances, cell: int, action: int) -> int:
+    return signed(distances.costs[cell, action]) if len(distances.costs) else 1
 
 
 @inlined
@@ -233,28 +250,35 @@ def _best_step(distances: Distances, steps: Array, goal: int, cell: int) -> int:
     """A cell's distance, going by its neighbours'."""
     best = 0 if cell == goal else distances.unreachable
     for action in range(1, 5):
-        target = onward(distances.roads, cell, action, goal)
-        if target != NOWHERE and steps[target] != distances.unreachable:
-            cost = signed(distances.costs[cell, action]) if len(distances.costs) else 1
-            best = min(best, signed(steps[target]) + cost, distances.unreachable - 1)
+        move = distances.roads.moves[cell, action]
+        target = unsigned(max(move, 0))
+        leads_on = (move != NOWHERE) & ((target == goal) | ~distances.roads.is_bay[target])
+        leads_on &= steps[target] != distances.unreachable
+        further = min(
+            signed(steps[target]) + _cost(distances, cell, action), distances.unreachable - 1
+        )
+        best = min(best, further if leads_on else best)
     return best
 
 
 @inlined
 def _spread(distances: Distances, steps: Array, goal: int, count: int) -> None:
-    """Lower the queued cells, and whatever leads into them, until nothing improves."""
+    """Lower whatever leads into the queued cells, until nothing improves."""
     queue, queued = distances.queue, distances.queued
     head, tail = 0, count
     while head != tail:
-        cell = queue[head]
+        cell = unsigned(queue[head])
         head = head + 1 if head + 1 < len(queue) else 0
         queued[cell] = False
-        best = _best_step(distances, steps, goal, cell)
-        if best >= steps[cell]:
+        if steps[cell] == distances.unreachable or (distances.roads.is_bay[cell] and cell != goal):
             continue
-        steps[cell] = best
-        for source in distances.roads.entries[cell]:
-            if best < steps[source] and not queued[source]:
-                queued[source] = True
-                queue[tail] = source
-                tail = tail + 1 if tail + 1 < len(queue) else 0
+        for side in range(4):
+            source = unsigned(distances.roads.entries[cell, side])
+            known = signed(steps[source])
+            further = signed(steps[cell]) + _cost(distances, source, OPPOSITE[side + 1])
+            further = min(further, distances.unreachable - 1)
+            steps[source] = min(known, further)
+            queue[tail] = source
+            tail += (further < known) & ~queued[source]
+            tail = tail if tail < len(queue) else 0
+            queued[source] |= further < known

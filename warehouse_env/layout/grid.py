@@ -97,6 +97,11 @@ class Layout:
         return frozen(self.kinds.ravel() > Kind.AISLE)
 
     @cached_property
+    def shares(self) -> Array:
+        """(cells, 2) float32: the row over the height, and the column over the width."""
+        return frozen((self.positions(np.arange(self.size)) / self.kinds.shape).astype(np.float32))
+
+    @cached_property
     def neighbours(self) -> Array:
         """(cells, 5): where each action leads with nothing closed, or -1."""
         kinds = np.pad(self.kinds, 1)

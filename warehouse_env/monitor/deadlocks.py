@@ -3,38 +3,42 @@
 from warehouse_env.compiled import inlined, routine
 from warehouse_env.floor.state import Floor, Outcome
 from warehouse_env.layout.grid import NOBODY
-from warehouse_env.monitor.state import DEADLOCK_STEPS, LOG_ROWS, Monitor, Trouble, involve, report
+from warehouse_env.monitor.state import DEADLOCK_STEPS, Monitor, Trouble, has_room, involve, report
 
 
 @routine
 def find_deadlocks(monitor: Monitor, floor: Floor, step: int) -> None:
     """Each robot has one pointer at most, so one pass finds every cycle."""
+    count = 0
     for number in range(len(floor.robots)):
-        _point(monitor, floor, number, step)
+        monitor.waiting[count] = number
+        count += _point(monitor, floor, number, step)
     before = monitor.totals[0].walks
-    for number in range(len(floor.robots)):
-        if monitor.robots[number].waits_for != NOBODY and monitor.robots[number].walk <= before:
+    for number in monitor.waiting[:count]:
+        if monitor.robots[number].walk <= before:
             _follow_chain(monitor, number, before)
-    for number in range(len(floor.robots)):
+    for number in monitor.waiting[:count]:
         if monitor.robots[number].cycle == number:
             _judge_cycle(monitor, floor, number, step)
 
 
 @inlined
-def _point(monitor: Monitor, floor: Floor, number: int, step: int) -> None:
+def _point(monitor: Monitor, floor: Floor, number: int, step: int) -> bool:
+    """Returns whether the robot waits for another."""
     robot, watch = floor.robots[number], monitor.robots[number]
-    ahead = NOBODY
-    if robot.wanted != robot.cell:
-        ahead = floor.occupant[robot.wanted]
-        if robot.outcome == Outcome.STOPPED:
-            report(monitor, Trouble.SAFETY_STOP, step, number, robot.wanted)
-    elif robot.outcome == Outcome.MISSED and watch.waits_for != NOBODY:
+    ahead = floor.occupant[robot.wanted] | -int(
+        robot.wanted == robot.cell
+    )  # NOBODY, with no branch
+    if robot.outcome == Outcome.MISSED and watch.waits_for != NOBODY:
         # A missed step or a lost command does not break a deadlock.
         moved = floor.robots[watch.waits_for].outcome == Outcome.MOVED
         ahead = NOBODY if moved else watch.waits_for
-    watch.waited = watch.waited + 1 if ahead == watch.waits_for else 1
+    if has_room(monitor, Trouble.SAFETY_STOP) and robot.outcome == Outcome.STOPPED:
+        report(monitor, Trouble.SAFETY_STOP, step, number, robot.wanted)
+    watch.waited = watch.waited * (ahead == watch.waits_for) + 1
     watch.waits_for = ahead
     watch.cycle = NOBODY
+    return ahead != NOBODY
 
 
 @inlined
@@ -74,7 +78,7 @@ def _report_deadlock(monitor: Monitor, floor: Floor, first: int, step: int) -> N
         involve(monitor, Trouble.DEADLOCK, step, member, floor.robots[member].cell, False)
         monitor.robots[member].cycle = NOBODY
         member = monitor.robots[member].waits_for
-    if monitor.troubles[Trouble.DEADLOCK.value, 1] < LOG_ROWS:
+    if has_room(monitor, Trouble.DEADLOCK):
         for number in range(len(floor.robots)):
             if monitor.robots[number].cycle == first:
                 involve(monitor, Trouble.DEADLOCK, step, number, floor.robots[number].cell, True)

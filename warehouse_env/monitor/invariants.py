@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from warehouse_env.compiled import Array, Record, inlined, routine
+from warehouse_env.compiled import Array, Record, inlined, routine, unsigned
 from warehouse_env.floor.state import Health
 from warehouse_env.layout.grid import NOWHERE
 from warehouse_env.layout.roads import Access
@@ -22,11 +22,11 @@ def check_invariants(
         trajectory = (trajectory + np.uint64(robot.cell + 2)) * _HASH_FACTOR
         trajectory ^= trajectory >> np.uint64(29)
         if robot.cell != NOWHERE:
-            trace = monitor.cells[robot.cell]
-            broken = trace.held_step == step + 1 or closure[robot.cell] == Access.CLOSED
+            trace = monitor.cells[unsigned(robot.cell)]
+            broken = trace.held_step == step + 1 or closure[unsigned(robot.cell)] == Access.CLOSED
             trace.held_step = step + 1  # so that a fresh trace is held at no step
-            if watch.cell != robot.cell and watch.cell != NOWHERE:
-                broken |= _is_bad_move(monitor, robot, watch.cell, neighbours, step)
+            if watch.cell != NOWHERE:
+                broken |= _is_bad_move(monitor, robot, unsigned(watch.cell), neighbours, step)
             if broken:
                 report(monitor, Trouble.VIOLATION, step, number, robot.cell)
         watch.cell = robot.cell
@@ -39,10 +39,10 @@ def _is_bad_move(
 ) -> bool:
     """A jump, a dead robot's move, or the second half of a swap."""
     adjacent = False
-    for action in range(1, 5):
+    for action in range(5):
         adjacent |= neighbours[source, action] == robot.cell
     monitor.cells[source].left_step = step
     monitor.cells[source].left_for = robot.cell
-    entered = monitor.cells[robot.cell]
+    entered = monitor.cells[unsigned(robot.cell)]
     swapped = (entered.left_step == step) & (entered.left_for == source)
-    return (not adjacent) | swapped | (robot.health != Health.ALIVE)
+    return (source != robot.cell) & ((not adjacent) | swapped | (robot.health != Health.ALIVE))

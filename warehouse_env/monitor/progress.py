@@ -2,9 +2,9 @@
 
 import math
 
-from warehouse_env.compiled import Array, Record, inlined, routine, signed
+from warehouse_env.compiled import Array, Record, inlined, routine, signed, unsigned
 from warehouse_env.floor.state import Health, Outcome
-from warehouse_env.layout.distances import Distances, table_row
+from warehouse_env.layout.distances import Distances, expect, table_row
 from warehouse_env.layout.grid import NOWHERE
 from warehouse_env.monitor.state import (
     BUCKETS_PER_DOUBLING,
@@ -17,6 +17,8 @@ from warehouse_env.monitor.state import (
 from warehouse_env.radio import Job
 from warehouse_env.rules import Rules, Task
 
+_ROBOTS_AHEAD = 12  # whose distances are already on their way from memory
+
 
 @routine
 def watch_progress(
@@ -27,6 +29,8 @@ def watch_progress(
     off_goal = 0
     for number in range(len(robots)):
         robot, command, watch = robots[number], commands[number], monitor.robots[number]
+        later = min(number + _ROBOTS_AHEAD, len(robots) - 1)
+        expect(distances, robots[later].cell, commands[later].goal)
         if command.ticket != watch.ticket:
             watch.ticket = command.ticket
             watch.trip_start = watch.progress_step = step - 1
@@ -36,9 +40,8 @@ def watch_progress(
             off_goal += 1
         watch.working = _has_work(robot, command, rules)
         advanced = _measure_gain(watch, robot, command, distances)
-        if advanced or not watch.working:
-            watch.progress_step = step
-        elif step - watch.progress_step == STALL_STEPS:
+        watch.progress_step = max(watch.progress_step, step * (advanced | (not watch.working)))
+        if step - watch.progress_step == STALL_STEPS:
             report(monitor, Trouble.STALL, step, number, robot.cell)
         progress |= advanced
         work |= watch.working
@@ -65,8 +68,8 @@ def _measure_gain(watch: Record, robot: Record, command: Record, distances: Dist
         return False
     # Both ends are measured on today's map, so a closure alone is neither gain nor loss.
     row = table_row(distances, command.goal)
-    before = signed(distances.steps[row, watch.cell])
-    now = signed(distances.steps[row, robot.cell])
+    before = signed(distances.steps[row, unsigned(watch.cell)])
+    now = signed(distances.steps[row, unsigned(robot.cell)])
     if max(before, now) == distances.unreachable:
         watch.working = False
         return False
@@ -78,12 +81,13 @@ def _measure_gain(watch: Record, robot: Record, command: Record, distances: Dist
 
 @inlined
 def _log_time(monitor: Monitor, robot: Record, watch: Record, command: Record) -> None:
-    monitor.outcomes[robot.outcome] += 1
+    monitor.outcomes[unsigned(robot.outcome)] += 1
     monitor.totals[0].idle += (command.job == Job.IDLE) & (robot.outcome == Outcome.WAITED)
     if robot.cell != NOWHERE:
         standing = (robot.outcome != Outcome.MOVED) & (robot.outcome != Outcome.SERVED)
-        monitor.cells[robot.cell].visits += 1
-        monitor.cells[robot.cell].jams += standing & watch.working
+        trace = monitor.cells[unsigned(robot.cell)]
+        trace.visits += 1
+        trace.jams += standing & watch.working
 
 
 @routine

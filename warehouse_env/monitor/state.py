@@ -11,7 +11,7 @@ from warehouse_env.layout.grid import NOBODY
 
 DEADLOCK_STEPS = 10
 STALL_STEPS = 30
-LOG_ROWS = 2048  # of each kind; the counts go on
+LOG_ROWS = 1024  # of each kind; the metrics go on counting
 
 
 class Trouble(IntEnum):
@@ -79,10 +79,11 @@ class Monitor(NamedTuple):
     outcomes: Array  # robot-steps of each Outcome
     log: Array  # (kinds of Trouble, LOG_ROWS) ENTRY
     troubles: Array  # (kinds of Trouble, 2) how many there were, and rows logged
+    waiting: Array  # (robots,) scratch
     totals: Array  # (1,) TOTALS
 
 
-def new_monitor(cells: int, starts: Array, order_capacity: int) -> Monitor:
+def new_monitor(cells: int, starts: Array, order_capacity: int, has_orders: bool) -> Monitor:
     robots = np.zeros(len(starts), WATCH)
     robots["cell"] = starts
     robots["waits_for"] = NOBODY
@@ -91,12 +92,18 @@ def new_monitor(cells: int, starts: Array, order_capacity: int) -> Monitor:
         robots=robots,
         cells=np.zeros(cells, TRACE),
         receipts=np.zeros(order_capacity, RECEIPT),
-        waits=np.zeros(EXACT_WAITS + 20 * BUCKETS_PER_DOUBLING, np.int64),
+        waits=np.zeros((EXACT_WAITS + 20 * BUCKETS_PER_DOUBLING) * has_orders, np.int64),
         outcomes=np.zeros(len(Outcome), np.int64),
         log=np.empty((len(Trouble), LOG_ROWS), ENTRY),
         troubles=np.zeros((len(Trouble), 2), np.int64),
+        waiting=np.empty(len(starts), np.int64),
         totals=np.zeros(1, TOTALS),
     )
+
+
+@inlined
+def has_room(monitor: Monitor, trouble: Trouble) -> bool:
+    return monitor.troubles[trouble.value, 1] < LOG_ROWS
 
 
 @inlined
@@ -111,9 +118,8 @@ def involve(
     monitor: Monitor, trouble: Trouble, step: int, robot: int, cell: int, behind: bool
 ) -> None:
     """Log another robot under the latest incident."""
-    rows = monitor.troubles[trouble.value, 1]
-    if rows < LOG_ROWS:
-        entry = monitor.log[trouble.value, rows]
+    if has_room(monitor, trouble):
+        entry = monitor.log[trouble.value, monitor.troubles[trouble.value, 1]]
         entry.number = monitor.troubles[trouble.value, 0]
         entry.step = step
         entry.robot = robot

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.planners.flow.lanes import STEP
-from warehouse_env.compiled import Array, inlined, records
+from warehouse_env.compiled import Array, inlined, records, unsigned
 from warehouse_env.layout.grid import NOWHERE, OPPOSITE
 
 RESTS = 1 << 20  # a dwell with no end
@@ -61,7 +61,7 @@ def cell_at(forecast: Forecast, robot: int, step: int) -> int:
 def tally(forecast: Forecast, robot: int, step: int, change: int) -> None:
     waypoint = forecast.paths[robot, slot(forecast, step)]
     arrival = (waypoint.action > 0) << (_HERE_BITS - _MOVE_BITS + _MOVE_BITS * waypoint.action)
-    forecast.counts[np.uint32(waypoint.cell), slot(forecast, step)] += change * (1 + arrival)
+    forecast.counts[unsigned(waypoint.cell), slot(forecast, step)] += change * (1 + arrival)
 
 
 @inlined
@@ -83,8 +83,8 @@ def drop_path(forecast: Forecast, robot: int, now: int) -> None:
 @inlined
 def clashes(forecast: Forecast, source: int, cell: int, action: int, step: int) -> int:
     """The robots that a move meets: on its cell, or coming the other way."""
-    here = forecast.counts[np.uint32(cell), slot(forecast, step)] & ((1 << _HERE_BITS) - 1)
-    arrivals = forecast.counts[np.uint32(source), slot(forecast, step)]
+    here = forecast.counts[unsigned(cell), slot(forecast, step)] & ((1 << _HERE_BITS) - 1)
+    arrivals = forecast.counts[unsigned(source), slot(forecast, step)]
     opposing = arrivals >> (_HERE_BITS - _MOVE_BITS + _MOVE_BITS * OPPOSITE[action])
     return here + (action > 0) * (opposing & ((1 << _MOVE_BITS) - 1))
 

@@ -11,7 +11,7 @@ import numpy as np
 from baselines.planners.flow.forecast import RESTS, WAIT_COST, Forecast, cell_at, clashes, intend
 from baselines.planners.flow.lanes import STEP
 from baselines.search import heap
-from warehouse_env.compiled import Array, Record, inlined, records, routine, signed
+from warehouse_env.compiled import Array, Record, inlined, records, routine, signed, unsigned
 from warehouse_env.layout.distances import Distances, table_row
 from warehouse_env.layout.grid import NOWHERE, OFFSETS
 from warehouse_env.layout.roads import onward
@@ -56,7 +56,7 @@ def move_cost(
     forecast: Forecast, lanes: Distances, source: int, cell: int, action: int, ahead: int
 ) -> int:
     met = clashes(forecast, source, cell, action, forecast.clock[0] + ahead)
-    lane = signed(lanes.costs[np.uint32(source), action]) - STEP
+    lane = signed(lanes.costs[unsigned(source), action]) - STEP
     plain = STEP + (lane * _LANE_SHARE >> _LANE_SHARE_BITS) if action else WAIT_COST
     return plain + met * forecast.clash_costs[ahead]
 
@@ -108,7 +108,7 @@ def _expand(
                 cost += move_cost(forecast, lanes, cell, cell, 0, later) - WAIT_COST
         elif cell == intent.goal and action == 0:
             cost -= WAIT_COST
-        state = np.uint32(node.state + weaver.strides[action])
+        state = unsigned(node.state + weaver.strides[action])
         if cost < weaver.least_cost[state]:
             weaver.least_cost[state] = cost
             child = weaver.nodes[count]
@@ -119,7 +119,7 @@ def _expand(
             child.ahead = ahead
             child.action = action
             child.arrived = arrived
-            total = cost + signed(to_go[np.uint32(cell)])
+            total = cost + signed(to_go[unsigned(cell)])
             heap.push(weaver.open, (total << 6) + forecast.window - ahead, count)  # ties: furthest
             count += 1
     return count
