@@ -34,8 +34,9 @@ import sys, time, numpy as np
 from pogema import GridConfig, pogema_v0
 rows = open(sys.argv[1]).read().split("map\\n")[1].replace("@", "#")
 for integration in (None, "PettingZoo"):
-    env = pogema_v0(GridConfig(map=rows, num_agents=256, on_target="restart", collision_system="soft",
-                               obs_radius=5, max_episode_steps=256, seed=0, integration=integration))
+    config = GridConfig(map=rows, num_agents=256, on_target="restart", collision_system="soft",
+                        obs_radius=5, max_episode_steps=256, seed=0, integration=integration)
+    env = pogema_v0(config)
     moves, best = np.random.default_rng(0).integers(0, 5, (256, 256)).tolist(), 0
     for _ in range(4):
         steps = [dict(zip(env.possible_agents, row)) if integration else list(row) for row in moves]

@@ -65,10 +65,8 @@ def throughput(seeds: int = 5) -> None:
         key, digits = ("orders_per_hour", 0) if runs[0]["orders"] else ("throughput", 2)
         unfair = max(run["trip_max"] / run["trip_mean"] for run in runs)
         assert not any(run["safety_stops"] or run["violations"] for run in runs)
-        print(
-            f"| {name} | {mean(runs, key):.{digits}f} | {mean(plain, key):.{digits}f} | {unfair:.1f} |",
-            flush=True,
-        )
+        ours, theirs = (f"{mean(of_policy, key):.{digits}f}" for of_policy in (runs, plain))
+        print(f"| {name} | {ours} | {theirs} | {unfair:.1f} |", flush=True)
 
 
 @app.command()
@@ -95,15 +93,10 @@ def large(name: str = "warehouse", steps: int = 3200, policy: str = "flow") -> N
     play(policy, scenario="kiva", max_cycles=5)
     run = play(policy, instance=data(f"lifelong/large/{name}_large_0_10000.json"), max_cycles=steps)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(
-        f"{run['throughput']:.2f} goals a step; longest trip {run['trip_max'] / run['trip_mean']:.1f} x the mean"
-    )
-    print(
-        f"policy: {1e3 * run['acts'].mean():.0f} ms a step, tables included; set-up {run['set_up']:.1f} s"
-    )
-    print(
-        f"with the environment: {1e3 * run['seconds'] / steps:.0f} ms a step; peak memory {peak:.2f} GB"
-    )
+    unfair = run["trip_max"] / run["trip_mean"]
+    print(f"{run['throughput']:.2f} goals a step; longest trip {unfair:.1f} x the mean")
+    print(f"policy: {1e3 * run['acts'].mean():.0f} ms a step, tables included")
+    print(f"with the environment: {1e3 * run['seconds'] / steps:.0f} ms a step; {peak:.2f} GB")
     lanes = run["policy"].lanes
     goals = np.flatnonzero((lanes.row_of < 0) & (lanes.roads.moves[:, 0] >= 0))[:300].astype(
         np.int32
@@ -111,9 +104,7 @@ def large(name: str = "warehouse", steps: int = 3200, policy: str = "flow") -> N
     began = time.thread_time()
     look_up(lanes, goals, goals, np.empty(len(goals), np.int64))
     each = (time.thread_time() - began) / len(goals)
-    print(
-        f"policy's tables: {run['tables']:,} built, {1e3 * each:.2f} ms each: {each * run['tables']:.0f} s"
-    )
+    print(f"lanes: {run['set_up']:.0f} s; {run['tables']:,} tables: {each * run['tables']:.0f} s")
 
 
 @app.command()

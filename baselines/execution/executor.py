@@ -47,7 +47,7 @@ class Executor:
     def __init__(self, **options: Any) -> None:
         self.options: Any = self.Options(**options)
         self._counts: Counter[str] = Counter()
-        self._agents: tuple[str, ...] = ()
+        self._shape: tuple[object, ...] = ()
 
     def plan(self, query: Query, distances: Distances) -> Array | None:
         """(agents, steps) int32 cells from each start on, or None if no plan was found."""
@@ -88,7 +88,7 @@ class Executor:
         self._failures = self._escapes_failed = 0
         self._escaping = False
         self._counts = Counter(dict.fromkeys(_COUNTERS, 0))
-        self._agents = view.agents
+        self._shape = _shape_of(view)
         self.prepare(view)
 
     def act(self, observations: Mapping[str, Any], view: View) -> dict[str, Any]:
@@ -96,7 +96,7 @@ class Executor:
 
     def routes(self, view: View) -> Array:
         """(robots, route_length) This step's actions as an array."""
-        if view.agents != self._agents:
+        if _shape_of(view) != self._shape:
             raise ValueError("Call policy.reset(env.view()) after each env.reset().")
         self.view = view
         distances, rules = self.tables(view), self._rules
@@ -122,7 +122,7 @@ class Executor:
 
     def counters(self) -> dict[str, int]:
         """Planning calls and how they ended; robot-steps held by the traffic rule; its cycles."""
-        if not self._agents:
+        if not self._shape:
             return {}
         tally = self._plans.tally[0]
         return {
@@ -277,6 +277,11 @@ class Executor:
     def _commit(self, view: View, query: Query, paths: Array, everyone: bool) -> None:
         self._plans = with_capacity(self._plans, paths.shape[1] + view.route_length + 1)
         commit(self._plans, query.robots, np.ascontiguousarray(paths), everyone, view.step)
+
+
+def _shape_of(view: View) -> tuple[object, ...]:
+    """All that sizes the arrays made at a reset."""
+    return view.layout.kinds.shape, view.upcoming.shape, view.route_length, view.task
 
 
 def _without_endpoint_rule(tables: Distances) -> Distances:

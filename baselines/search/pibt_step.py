@@ -16,6 +16,8 @@ from warehouse_env.layout.grid import NOBODY, NOWHERE
 from warehouse_env.layout.roads import Roads, action_between, onward
 
 OBSTACLE = -2
+_KEPT = -3  # for the partner of the agent that stands there
+_LONGEST_QUEUE = 16  # that a robot looks along, for one that wants to come out
 NO_MOVE = 1 << 60  # a rank that sorts last
 
 
@@ -124,7 +126,7 @@ def set_choices(
 def claim(crowd: Crowd, number: int, cell: int) -> bool:
     """Give an agent its next cell, unless that is taken or would be a swap."""
     agent, occupant = crowd.agents[number], crowd.standing[cell]
-    if crowd.claimed[cell] != NOBODY:
+    if crowd.claimed[cell] != NOBODY and not (crowd.claimed[cell] == _KEPT and cell == agent.cell):
         return False
     if occupant != NOBODY and occupant != number and crowd.agents[occupant].next == agent.cell:
         return False
@@ -160,10 +162,7 @@ def _push(crowd: Crowd, distances: Distances, first: int) -> bool:
                 for level in range(depth, -1, -1):
                     _pull(crowd, distances.roads, crowd.frames[level])
                 return True
-            newcomer = occupant  # it inherits the priority, and the rule for dead ends
-            crowd.agents[occupant].dead_ends = max(
-                crowd.agents[occupant].dead_ends, agent.dead_ends
-            )
+            newcomer = occupant  # it inherits the priority
         else:  # it stays, and its pusher tries another cell
             agent.next = agent.cell
             if crowd.claimed[agent.cell] != OBSTACLE:
@@ -187,6 +186,8 @@ def _enter(crowd: Crowd, distances: Distances, frame: Record, number: int) -> No
     frame.tried = 0
     frame.partner = _partner(crowd, distances, number)
     if frame.partner != NOBODY:  # back off: try the worst cell first
+        if crowd.claimed[crowd.agents[number].cell] == NOBODY:
+            crowd.claimed[crowd.agents[number].cell] = _KEPT  # or those pushed might loop into it
         choices = crowd.choices[number]
         last = 4
         while choices[last] == NOWHERE:
@@ -197,8 +198,12 @@ def _enter(crowd: Crowd, distances: Distances, frame: Record, number: int) -> No
 
 @inlined
 def _pull(crowd: Crowd, roads: Roads, frame: Record) -> None:
-    if frame.partner != NOBODY and crowd.agents[frame.partner].next == NOWHERE:
-        partner, cell = crowd.agents[frame.partner], crowd.agents[frame.agent].cell
+    if frame.partner == NOBODY:
+        return
+    partner, cell = crowd.agents[frame.partner], crowd.agents[frame.agent].cell
+    if crowd.claimed[cell] == _KEPT:
+        crowd.claimed[cell] = NOBODY
+    if partner.next == NOWHERE:
         action = action_between(roads.neighbours, partner.cell, cell)
         if onward(roads, partner.cell, action, partner.goal) == cell:
             claim(crowd, frame.partner, cell)
@@ -213,23 +218,55 @@ def _partner(crowd: Crowd, distances: Distances, number: int) -> int:
         return NOBODY
     if rule == DeadEnds.BAYS and not roads.is_bay[best]:
         return NOBODY
-    if _exits(crowd, roads, here, best, NOWHERE)[0] > 1:
+    unhindered = crowd.standing[best] == NOBODY and crowd.claimed[here] == NOBODY
+    if (unhindered and rule < DeadEnds.CORRIDORS) or _exits(crowd, roads, here, best, NOWHERE)[
+        0
+    ] > 1:
         return NOBODY
-    for action in range(5):
-        # First the agent ahead. Then any that would follow it in, and find it in the way.
-        cell = best if action == 0 else roads.neighbours[here, action]
-        if cell == NOWHERE or (action > 0 and cell == best):
-            continue
+    partner = _blocker_ahead(crowd, distances, number, best)
+    if partner == NOBODY:
+        partner = _blocked_follower(crowd, distances, number, best)
+    if partner == NOBODY or (
+        rule < DeadEnds.CORRIDORS and _finds_junction(crowd, roads, here, best)
+    ):
+        return NOBODY
+    return partner if _finds_junction(crowd, roads, best, here) else NOBODY
+
+
+@inlined
+def _blocker_ahead(crowd: Crowd, distances: Distances, number: int, best: int) -> int:
+    """The agent on the best cell, if it or any in the queue beyond it must come out first."""
+    agent, first = crowd.agents[number], crowd.standing[best]
+    if first == NOBODY or crowd.agents[first].next != NOWHERE:
+        return NOBODY
+    behind, cell = signed(agent.cell), signed(best)
+    for _ in range(_LONGEST_QUEUE):
         other = crowd.standing[cell]
-        if other == NOBODY or (action == 0 and crowd.agents[other].next != NOWHERE):
-            continue
-        pusher, pushed = (number, other) if action == 0 else (other, number)
-        if _must_swap(
-            crowd, distances, crowd.agents[pusher].goal, crowd.agents[pushed].goal, here, best
+        if other == NOBODY:
+            break
+        if _must_swap(crowd, distances, agent.goal, crowd.agents[other].goal, agent.cell, best):
+            return first
+        exits, beyond = _exits(crowd, distances.roads, behind, cell, NOWHERE)
+        if exits != 1 or agent.dead_ends == DeadEnds.CORRIDORS:
+            break
+        behind, cell = cell, beyond
+    return NOBODY
+
+
+@inlined
+def _blocked_follower(crowd: Crowd, distances: Distances, number: int, best: int) -> int:
+    """A neighbour that would follow this agent in, and then find it in the way."""
+    agent = crowd.agents[number]
+    for cell in distances.roads.neighbours[agent.cell, 1:]:
+        other = NOBODY if cell == NOWHERE or cell == best else crowd.standing[cell]
+        # Where robots do not rest, only its pusher counts: else the leader might give way for ever.
+        counts = agent.dead_ends == DeadEnds.CORRIDORS or crowd.claimed[agent.cell] == other
+        if (
+            other != NOBODY
+            and counts
+            and _must_swap(crowd, distances, crowd.agents[other].goal, agent.goal, agent.cell, best)
         ):
-            if rule < DeadEnds.CORRIDORS and _finds_junction(crowd, roads, here, best):
-                return NOBODY
-            return other if _finds_junction(crowd, roads, best, here) else NOBODY
+            return other
     return NOBODY
 
 

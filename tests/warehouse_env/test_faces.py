@@ -94,7 +94,7 @@ def test_a_seed_keeps_its_trajectory():
     hashes = [
         run("random", task=task, max_cycles=200, **EVERY_FAULT)["trajectory_hash"] for task in TASKS
     ]
-    assert hashes == ["a", "b", "c"]
+    assert hashes == ["106ec91e06744e10", "c62d7b96c3e7a58b", "c62d7b96c3e7a58b"]
 
 
 def future(env, steps=80):

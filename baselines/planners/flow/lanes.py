@@ -14,10 +14,10 @@ from warehouse_env.layout.grid import NOWHERE, OPPOSITE
 from warehouse_env.layout.roads import new_roads, onward
 
 STEP = 16  # the cost of a move on an empty floor
-_GOALS_ROUTED = 1000
+_MOST_CELLS_SEARCHED = 400_000_000  # for all goals together: a few seconds
 _GOALS_PER_PRICING = 5
 # Steps added to a move for each robot a step that opposes it, or passes through its target.
-_OPPOSING, _THROUGH, _THROUGH_SQUARED = 3.5, 0.5, 0.7
+_OPPOSING, _THROUGH, _THROUGH_SQUARED = 2.5, 0.35, 0.5
 _ALL_MOVES = 0  # the column of `flows` that sums the other four
 
 
@@ -31,7 +31,10 @@ def learn_lanes(view: View, rng: np.random.Generator) -> Array:
     if view.task == "orders":
         origins[0, layout.pickups] = origins[1, layout.dropoffs] = 0
         group[layout.dropoffs] = 1
-    goals = rng.choice(layout.size, _GOALS_ROUTED, p=weights)
+    free = int(np.count_nonzero(layout.kinds))  # a larger floor needs more trips to even out
+    goals = rng.choice(
+        layout.size, min(max(free // 4, 1000), _MOST_CELLS_SEARCHED // free), p=weights
+    )
     flows, carried = np.zeros((layout.size, 5)), np.empty(layout.size)
     _learn(distances, goals, group, origins, len(view.agents), flows, carried)
     return costs

@@ -9,7 +9,7 @@ from baselines.execution.executor import Executor
 from baselines.execution.options import ExecutionOptions
 from baselines.planners.flow.forecast import new_forecast
 from baselines.planners.flow.lanes import learn_lanes, needs_wide_costs
-from baselines.planners.flow.priorities import dead_end_heights
+from baselines.planners.flow.priorities import dead_ends
 from baselines.planners.flow.step import Pace, foresee, move
 from baselines.planners.flow.weave import new_weaver
 from baselines.search import heap
@@ -80,7 +80,7 @@ class Flow(Executor):
             service_steps=view.service_steps,
             one_shot=view.task == "one_shot",
             dead_ends=self.dead_ends.value,
-            heights=dead_end_heights(view.layout.neighbours),
+            ends=dead_ends(view.layout.neighbours),
             order=np.empty(robots, np.int64),
             sorter=heap.new_heap(robots),
         )

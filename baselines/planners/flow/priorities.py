@@ -1,59 +1,67 @@
-"""Who goes first: robots that are stalled, then those leaving a dead end, then the nearest done."""
+"""Who goes first: those stalled or in deep dead ends, then any leaving one, then the nearest."""
 
 import numpy as np
 
 from baselines.planners.flow.forecast import RESTS
-from warehouse_env.compiled import Array, Record, inlined, kernel, signed
+from baselines.search.query import Query
+from warehouse_env.compiled import Array, Record, inlined, kernel, records, signed
 from warehouse_env.layout.grid import NOWHERE
 
 PATIENCE = 100  # steps without getting nearer than ever, after which a robot is stalled
 _CORE = 1 << 30
+_DEEP = 5  # two robots in a longer dead end cannot see their way past each other within a window
+DEAD_END = records(
+    height=np.int32,  # rises from the tip to the mouth, and is _CORE elsewhere
+    ways=np.int8,
+    deep=np.bool_,  # in a deep dead end, or at its mouth
+)
 _STALLED, _LEAVING, _DRIVING, _RESTING = (rank << 32 for rank in range(1, 5))
 
 
-def dead_end_heights(neighbours: Array) -> Array:
-    """(cells,) Rises from the tip of each dead end to its mouth; and is greatest elsewhere."""
-    ways = np.count_nonzero(neighbours[:, 1:] != NOWHERE, axis=1)
-    heights = np.where(ways == 1, 0, _CORE)
-    _peel(
-        neighbours,
-        ways,
-        heights,
-        np.resize(np.flatnonzero(ways == 1), len(ways)),
-        int((ways == 1).sum()),
-    )
-    return heights
+def dead_ends(neighbours: Array) -> Array:
+    """(cells,) DEAD_END. A tree of cells that hangs from the rest of the floor is a dead end."""
+    cells = np.zeros(len(neighbours), DEAD_END)
+    cells["ways"] = np.count_nonzero(neighbours[:, 1:] != NOWHERE, axis=1)
+    cells["height"] = np.where(cells["ways"] == 1, 0, _CORE)
+    (tips,) = np.nonzero(cells["ways"] == 1)
+    _peel(neighbours, cells, np.resize(tips, len(cells)), len(tips))
+    return cells
 
 
 @kernel
-def _peel(neighbours: Array, ways: Array, heights: Array, queue: Array, count: int) -> None:
+def _peel(neighbours: Array, cells: Array, queue: Array, count: int) -> None:
     head = 0
     while head < count:
         for cell in neighbours[queue[head], 1:]:
-            if cell != NOWHERE and heights[cell] == _CORE:
-                ways[cell] -= 1
-                if ways[cell] == 1:
-                    heights[cell] = heights[queue[head]] + 1
+            if cell != NOWHERE and cells[cell].height == _CORE:
+                cells[cell].ways -= 1
+                if cells[cell].ways == 1:
+                    cells[cell].height = cells[queue[head]].height + 1
                     queue[count] = cell
                     count += 1
         head += 1
+    for place in range(count - 1, -1, -1):  # from the mouths back to the tips
+        if cells[queue[place]].deep or cells[queue[place]].height >= _DEEP:
+            for cell in neighbours[queue[place]]:
+                if cell != NOWHERE:
+                    cells[cell].deep = True
 
 
 @inlined
 def priority(
-    intent: Record, cell: int, to_go: Array, moves: Array, heights: Array, stalled: int
+    intent: Record, cell: int, to_go: Array, moves: Array, ends: Array, query: Query, agent: int
 ) -> int:
     """Lower goes first."""
     if cell == intent.goal and intent.dwell == RESTS:
         return _RESTING
-    if stalled > PATIENCE:
-        return _STALLED - stalled
-    if heights[cell] != _CORE:
+    if query.stalled[agent] > PATIENCE or ends[cell].deep:
+        return _STALLED - signed(query.waited[agent])
+    if ends[cell].height != _CORE:
         for beside in moves[cell]:
             if (
                 beside != NOWHERE
-                and heights[beside] > heights[cell]
+                and ends[beside].height > ends[cell].height
                 and to_go[beside] < to_go[cell]
             ):
-                return _LEAVING + heights[cell]
+                return _LEAVING + ends[cell].height
     return _DRIVING + signed(to_go[cell])

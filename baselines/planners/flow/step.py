@@ -42,8 +42,8 @@ class Pace(NamedTuple):
     refresh_steps: int  # the longest that a path goes without a search
     service_steps: int
     one_shot: bool
-    dead_ends: int  # the rule for stalled robots
-    heights: Array  # (cells,) of dead ends
+    dead_ends: int  # the rule for robots that follow no path
+    ends: Array  # (cells,) DEAD_END
     order: Array  # (robots,) scratch
     sorter: Array  # heap, scratch
 
@@ -127,9 +127,7 @@ def _line_up(forecast: Forecast, pace: Pace, lanes: Distances, query: Query, cel
     for agent, robot in enumerate(query.robots):
         intent = forecast.intents[robot]
         to_go = lanes.steps[table_row(lanes, intent.goal)]
-        rank = priority(
-            intent, cells[agent], to_go, lanes.roads.moves, pace.heights, query.stalled[agent]
-        )
+        rank = priority(intent, cells[agent], to_go, lanes.roads.moves, pace.ends, query, agent)
         heap.push(pace.sorter, rank, agent)
     for turn in range(len(cells)):
         pace.order[turn] = heap.pop(pace.sorter)
@@ -145,13 +143,22 @@ def move(
     cells: Array,
     next_cells: Array,
 ) -> None:
-    """Each robot asks PIBT for the next cell of its path. A stalled one just heads for its goal."""
+    """Each robot asks PIBT for the next cell of its path.
+
+    In deep dead ends and around a stalled robot, robots just head for their goals: PIBT's rule
+    for dead ends counts on that.
+    """
     now = forecast.clock[0]
     set_obstacles(crowd, query.fixed, OBSTACLE)
     place(crowd, cells)
+    anyone_stalled = False
+    for steps in query.stalled:
+        anyone_stalled |= steps > PATIENCE
     for number, robot in enumerate(query.robots):
         agent, intent = crowd.agents[number], forecast.intents[robot]
-        guided = intent.until > now and query.stalled[number] <= PATIENCE
+        guided = intent.until > now and not pace.ends[agent.cell].deep
+        if guided and anyone_stalled:
+            guided = not _near_stalled(crowd, lanes, query, agent.cell)
         agent.goal = intent.goal
         # A path already makes way in short dead ends; backing off as well would jam them.
         agent.dead_ends = min(pace.dead_ends, DeadEnds.BAYS.value) if guided else pace.dead_ends
@@ -170,6 +177,15 @@ def move(
     settle(crowd, lanes, pace.order[: len(cells)])
     lift(crowd, next_cells)
     set_obstacles(crowd, query.fixed, NOBODY)
+
+
+@inlined
+def _near_stalled(crowd: Crowd, lanes: Distances, query: Query, cell: int) -> bool:
+    for beside in lanes.roads.neighbours[cell]:
+        other = NOBODY if beside == NOWHERE else crowd.standing[beside]
+        if other != NOBODY and query.stalled[other] > PATIENCE:
+            return True
+    return False
 
 
 @inlined

@@ -1,0 +1,60 @@
+"""The manual's samples run, and its page of settings matches their definitions."""
+
+import importlib.util
+import re
+from pathlib import Path
+
+import pytest
+
+from baselines.execution.options import ExecutionOptions
+from warehouse_env import Settings
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def table(options):
+    rows = ["| Name | Default | Meaning |", "|---|---|---|"]
+    for name, field in options.model_fields.items():
+        default = field.default if isinstance(field.default, str | int | float) else None
+        rows.append(
+            f"| `{name}` | {'none' if default is None else f'`{default}`'} | {field.description} |"
+        )
+    return "\n".join(rows)
+
+
+def settings_page():
+    return f"""# Settings
+
+Each is a keyword of `parallel_env` and `vector_env`, a key of a [scenario file](maps.md#scenarios),
+and a flag. A bad one raises a `ValueError` that names the cause.
+
+{table(Settings)}
+
+## Planner options
+
+Keywords of `baselines.make`. `ecbs` adds `factor`, and `flow` adds `effort`. `flow` has no station
+turns and replans every step; `astar` has no window, traffic rule or fallback.
+
+{table(ExecutionOptions)}
+"""
+
+
+def test_the_settings_page_is_current():
+    assert (ROOT / "docs" / "settings.md").read_text(encoding="utf-8") == settings_page()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_samples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+    text = page.read_text(encoding="utf-8")
+    for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+    if page.name == "flatland.md" and not importlib.util.find_spec("flatland"):
+        pytest.skip("needs the flatland extra")
+    monkeypatch.chdir(tmp_path)
+    for sample in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(sample, {"__name__": "sample"})
+
+
+if __name__ == "__main__":
+    (ROOT / "docs" / "settings.md").write_text(settings_page(), encoding="utf-8")
