@@ -15,7 +15,7 @@ from warehouse_env.layout.roads import new_roads, onward
 
 STEP = 16  # the cost of a move on an empty floor
 _MOST_CELLS_SEARCHED = 400_000_000  # for all goals together: a few seconds
-_GOALS_PER_PRICING = 5
+_PRICINGS = 200
 # Steps added to a move for each robot a step that opposes it, or passes through its target.
 _OPPOSING, _THROUGH, _THROUGH_SQUARED = 2.5, 0.35, 0.5
 _ALL_MOVES = 0  # the column of `flows` that sums the other four
@@ -33,7 +33,7 @@ def learn_lanes(view: View, rng: np.random.Generator) -> Array:
         group[layout.dropoffs] = 1
     free = int(np.count_nonzero(layout.kinds))  # a larger floor needs more trips to even out
     goals = rng.choice(
-        layout.size, min(max(free // 4, 1000), _MOST_CELLS_SEARCHED // free), p=weights
+        layout.size, min(max(free // 5, 1000), _MOST_CELLS_SEARCHED // free), p=weights
     )
     flows, carried = np.zeros((layout.size, 5)), np.empty(layout.size)
     _learn(distances, goals, group, origins, len(view.agents), flows, carried)
@@ -62,7 +62,7 @@ def _learn(
         for cell in range(len(carried)):
             carried[cell] = weight * origins[group[goal], cell]
         total += _route(distances, goal, carried, flows, turn)
-        if (turn + 1) % _GOALS_PER_PRICING == 0 and total > 0:
+        if (turn + 1) % max(len(goals) // _PRICINGS, 1) == 0 and total > 0:
             _price(distances, flows, robots / total)
 
 
