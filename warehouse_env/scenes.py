@@ -100,7 +100,7 @@ SCENES: dict[str, tuple[str, dict[str, Any]]] = {
         _one_shot(_POCKET, ([0, 1], [2, 1]), ([2, 1], [0, 0])),
     ),
     "head_on": (
-        "With fallback=False, prioritized fails in both orders and pibt(dead_ends=bays) shuffles",
+        "prioritized(fallback=False) fails in both orders; pibt(dead_ends=bays) passes by luck",
         _one_shot(_SIDE_CELL, ([0, 1], [0, 7]), ([0, 7], [0, 1])),
     ),
     "siding": (

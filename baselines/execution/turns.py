@@ -16,7 +16,7 @@ PLACE = records(
     waiting_cell=np.int32,
     eligible=np.bool_,
 )
-STATION = records(holder=np.int32, next=np.int32)
+STATION = records(holder=np.int32, next=np.int32, room=np.int32)  # room: to wait in
 
 
 class Turns(NamedTuple):
@@ -38,8 +38,10 @@ def new_turns(view: View, enabled: bool, waiting_cells: int) -> Turns:
     station_of[cells] = np.arange(len(cells))
     places, stations = np.zeros(len(view.agents), PLACE), np.zeros(len(cells), STATION)
     places["station"] = places["waiting_cell"] = NOWHERE
-    stations["holder"] = NOBODY
-    nearest = np.ascontiguousarray(spare[np.argsort(walks, kind="stable")[:, :waiting_cells]])
+    stations["holder"], stations["room"] = NOBODY, waiting_cells
+    nearest = np.ascontiguousarray(
+        spare[np.argsort(walks, kind="stable")[:, : waiting_cells * len(cells)]]
+    )
     occupied = np.zeros(layout.size, np.bool_)
     return Turns(enabled, places, station_of, stations, nearest, occupied, np.zeros(1, np.int64))
 
@@ -102,9 +104,13 @@ def _holds_turn(turns: Turns, robot: int) -> bool:
 
 @inlined
 def _take_waiting_cell(turns: Turns, place: Record) -> None:
-    for cell in turns.waiting_cells[turns.station_of[place.station]]:
+    index = turns.station_of[place.station]
+    if not turns.stations[index].room:
+        return
+    for cell in turns.waiting_cells[index]:
         if not turns.occupied[cell]:
             turns.occupied[cell] = True
+            turns.stations[index].room -= 1
             place.waiting_cell = cell
             return
 
@@ -113,4 +119,5 @@ def _take_waiting_cell(turns: Turns, place: Record) -> None:
 def _leave_waiting_cell(turns: Turns, place: Record) -> None:
     if place.waiting_cell != NOWHERE:
         turns.occupied[place.waiting_cell] = False
+        turns.stations[turns.station_of[place.station]].room += 1
         place.waiting_cell = NOWHERE

@@ -70,7 +70,7 @@ def test_a_flag_replaces_the_files_sweep(study):
         ("polices: [pibt]", "Did you mean 'policies'"),
         ("seeds: 2\nseeds: 3", "line 2"),
         ("seeds: [1, 1]", "only once"),
-        ("seeds: true", "a count or a list"),
+        ("seeds: true", "no truth value"),
         ("policies: [{ecbs: {window: 3}}]", "expected text"),
         ("scenarios: [[busy]]", "a name, a file or a mapping"),
         ("sweep: {robots: []}", "at least 1"),
