@@ -81,7 +81,7 @@ class Executor:
         self._rules = self._choose_rules(view)
         revealed = view.goals.shape[1] if self.looks_past_goal and not self._rules.piecemeal else 1
         self._plans = new_plans(cells, robots, revealed, view.route_length + 2)
-        self._turns = new_turns(view, options.station_turns, options.waiting_cells)
+        self._turns = new_turns(view, options)
         self._unruled = None if options.endpoint_rule else _without_endpoint_rule(view.tables())
         self.random = np.random.default_rng(seed)
         self._next_call = self._retry_step = self._escape_step = view.step

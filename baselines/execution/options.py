@@ -44,7 +44,10 @@ class ExecutionOptions(Options):
         8,
         ge=0,
         le=1000,
-        description="Robots that wait for one station in spare parking; the rest wait at home",
+        description="Spare parking cells for each station's queue; the rest wait at home",
+    )
+    home_if_nearer: bool = Field(
+        True, description="Wait at home when that is nearer the station than the free waiting cell"
     )
     endpoint_rule: bool = Field(True, description="Paths may end in a bay, but never cross one")
     silent_robots: Literal["guard", "trust"] = Field(

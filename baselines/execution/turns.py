@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from baselines.execution.options import ExecutionOptions
 from warehouse_env import Job, Lease, View
 from warehouse_env.compiled import Array, Record, inlined, records, routine
 from warehouse_env.layout.distances import Distances, steps_between
@@ -16,11 +17,12 @@ PLACE = records(
     waiting_cell=np.int32,
     eligible=np.bool_,
 )
-STATION = records(holder=np.int32, next=np.int32, room=np.int32)  # room: to wait in
+STATION = records(holder=np.int32, next=np.int32)
 
 
 class Turns(NamedTuple):
     enabled: bool
+    home_if_nearer: bool
     places: Array  # (robots,) PLACE
     station_of: Array  # (cells,) index into `stations`
     stations: Array  # STATION
@@ -29,8 +31,8 @@ class Turns(NamedTuple):
     asked: Array  # (1,) requests so far
 
 
-def new_turns(view: View, enabled: bool, waiting_cells: int) -> Turns:
-    layout, enabled = view.layout, enabled and view.task == "orders"
+def new_turns(view: View, options: ExecutionOptions) -> Turns:
+    layout, enabled = view.layout, options.station_turns and view.task == "orders"
     cells = np.concatenate([layout.pickups, layout.dropoffs])[: None if enabled else 0]
     spare = np.setdiff1d(layout.parking, view.homes).astype(np.int32)
     walks = view.distances(spare, cells[:, None]).astype(np.uint64)  # no way sorts last
@@ -38,12 +40,15 @@ def new_turns(view: View, enabled: bool, waiting_cells: int) -> Turns:
     station_of[cells] = np.arange(len(cells))
     places, stations = np.zeros(len(view.agents), PLACE), np.zeros(len(cells), STATION)
     places["station"] = places["waiting_cell"] = NOWHERE
-    stations["holder"], stations["room"] = NOBODY, waiting_cells
+    stations["holder"] = NOBODY
     nearest = np.ascontiguousarray(
-        spare[np.argsort(walks, kind="stable")[:, : waiting_cells * len(cells)]]
+        spare[np.argsort(walks, kind="stable")[:, : options.waiting_cells]]
     )
     occupied = np.zeros(layout.size, np.bool_)
-    return Turns(enabled, places, station_of, stations, nearest, occupied, np.zeros(1, np.int64))
+    asked = np.zeros(1, np.int64)
+    return Turns(
+        enabled, options.home_if_nearer, places, station_of, stations, nearest, occupied, asked
+    )
 
 
 @routine
@@ -66,7 +71,7 @@ def update_turns(turns: Turns, robots: Array, distances: Distances) -> None:
     for robot in range(len(robots)):
         place = turns.places[robot]
         if place.eligible and place.waiting_cell == NOWHERE and not _holds_turn(turns, robot):
-            _take_waiting_cell(turns, place)
+            _take_waiting_cell(turns, place, robots[robot].home, distances)
 
 
 @inlined
@@ -103,14 +108,13 @@ def _holds_turn(turns: Turns, robot: int) -> bool:
 
 
 @inlined
-def _take_waiting_cell(turns: Turns, place: Record) -> None:
-    index = turns.station_of[place.station]
-    if not turns.stations[index].room:
-        return
-    for cell in turns.waiting_cells[index]:
+def _take_waiting_cell(turns: Turns, place: Record, home: int, distances: Distances) -> None:
+    from_home = steps_between(distances, home, place.station)
+    for cell in turns.waiting_cells[turns.station_of[place.station]]:
         if not turns.occupied[cell]:
+            if turns.home_if_nearer and steps_between(distances, cell, place.station) > from_home:
+                return
             turns.occupied[cell] = True
-            turns.stations[index].room -= 1
             place.waiting_cell = cell
             return
 
@@ -119,5 +123,4 @@ def _take_waiting_cell(turns: Turns, place: Record) -> None:
 def _leave_waiting_cell(turns: Turns, place: Record) -> None:
     if place.waiting_cell != NOWHERE:
         turns.occupied[place.waiting_cell] = False
-        turns.stations[turns.station_of[place.station]].room += 1
         place.waiting_cell = NOWHERE

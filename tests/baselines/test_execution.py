@@ -127,18 +127,21 @@ def test_a_goal_cut_off_by_a_dead_robot_delays_only_those_that_need_it(name, rou
     assert (delivered[190], delivered[-1]) == (5, 6)
 
 
-def test_one_robot_at_a_time_drives_to_a_station_and_the_rest_wait_in_bays():
+@pytest.mark.parametrize(("home_if_nearer", "in_spare"), [(False, 8), (True, 1)])
+def test_one_robot_at_a_time_drives_to_a_station_and_the_rest_wait_in_bays(
+    home_if_nearer, in_spare
+):
     orders = [{"step": 0, "order": [[2, 0], [2, 37]]}] * 12
     env = warehouse_env.parallel_env(
         robots=12, order_rate=0, events=orders, service_steps=200, max_cycles=90
     )
-    for _ in drive(env, baselines.make("whca")):
+    for _ in drive(env, baselines.make("whca", home_if_nearer=home_if_nearer)):
         pass
     view = env.view()
     spare = np.isin(view.cells, view.layout.parking[12:])
     assert (view.cells == view.goal).tolist() == [True] + [False] * 11
-    assert spare.tolist() == [False] + [True] * 8 + [False] * 3
-    assert np.array_equal(view.cells[9:], view.homes[9:])
+    assert spare.sum() == in_spare
+    assert np.array_equal(view.cells[~spare][1:], view.homes[~spare][1:])
 
 
 @pytest.mark.parametrize(

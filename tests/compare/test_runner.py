@@ -166,7 +166,10 @@ def test_an_interrupted_command_resumes(here, sent):
     )
     words = "compare small -p gated:Gated --seeds 6 --max-cycles 40 --workers 2 --out out"
     command = [sys.executable, "-m", "baselines.cli", *words.split()]
+    # A test run in the background ignores Ctrl-C, and its children would inherit that.
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    signal.signal(signal.SIGINT, usual)
     while len(list(Path("out/runs").glob("*.gz"))) < 3:
         assert process.poll() is None
         time.sleep(0.05)
