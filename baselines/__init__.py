@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from baselines.batched import BatchedPolicy
 from baselines.planners.custom import Problem, planner
 from baselines.policy import Policy
 from baselines.registry import make, policy_names
@@ -9,7 +10,7 @@ from baselines.registry import make, policy_names
 if TYPE_CHECKING:
     from baselines.compare.runner import evaluate
 
-__all__ = ["Policy", "Problem", "evaluate", "make", "planner", "policy_names"]
+__all__ = ["BatchedPolicy", "Policy", "Problem", "evaluate", "make", "planner", "policy_names"]
 
 
 def __getattr__(name: str) -> Any:

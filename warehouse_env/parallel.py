@@ -107,7 +107,8 @@ class WarehouseEnv(ParallelEnv):
         if not self.agents:
             self._batch.episode(0)
             raise EpisodeError("The episode has ended: call reset() before the next step().")
-        outputs = self._batch.step(self._routes(actions)[None])
+        routes = spaces.named_routes(actions, self._names, self._batch.given.route_length)
+        outputs = self._batch.step(routes[None])
         if self.render_mode == "human":
             self.render()
         observations, infos = self._by_agent(outputs)
@@ -199,20 +200,3 @@ class WarehouseEnv(ParallelEnv):
         named: dict[str, Any] = self._nobody.copy()
         named.update(zip(self._names, values, strict=False))
         return named
-
-    def _routes(self, actions: Mapping[str, Any]) -> Array:
-        if not isinstance(actions, Mapping):
-            raise ValueError(
-                f"Actions are a dict from robot names, not a {type(actions).__name__}."
-            )
-        if list(actions) == self._names:
-            moves = list(actions.values())
-        elif strangers := actions.keys() - self._nobody.keys():
-            raise ValueError(
-                f"Unknown agent {min(strangers, key=str)!r}: they are robot_0 to {self._names[-1]}."
-            )
-        else:
-            moves = [actions.get(name, 0) for name in self._names]
-        length = self._batch.given.route_length
-        routes = spaces.as_routes(moves, len(moves), length)
-        return spaces.as_routes_one_by_one(moves, self._names, length) if routes is None else routes

@@ -1,5 +1,6 @@
 """One robot's spaces, and the checks and reshaping between them and the kernel's arrays."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,22 @@ def shaped_observations(batch: Batch, space: spaces.Space[Any], rows: Array) -> 
     side = 2 * batch.given.view_radius + 1
     grid = rows[:, : -len(OWN_STATE)].reshape(-1, len(PLANES), side, side)
     return grid if form == "grid" else {"grid": grid, "state": rows[:, -len(OWN_STATE) :]}
+
+
+def named_routes(actions: Mapping[str, Any], names: list[str], route_length: int) -> Array:
+    """(robots, route_length) from a dict of actions. A robot left out waits."""
+    if not isinstance(actions, Mapping):
+        raise ValueError(f"Actions are a dict from robot names, not a {type(actions).__name__}.")
+    if list(actions) == names:
+        moves = list(actions.values())
+    elif strangers := actions.keys() - set(names):
+        raise ValueError(
+            f"Unknown agent {min(strangers, key=str)!r}: they are robot_0 to {names[-1]}."
+        )
+    else:
+        moves = [actions.get(name, 0) for name in names]
+    routes = as_routes(moves, len(moves), route_length)
+    return as_routes_one_by_one(moves, names, route_length) if routes is None else routes
 
 
 def as_routes(actions: Any, robots: int, route_length: int) -> Array | None:

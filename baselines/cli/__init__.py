@@ -12,6 +12,7 @@ from baselines.cli.flags import with_setting_flags
 from baselines.cli.listing import list_everything
 from baselines.cli.run import replay, run
 from baselines.cli.terminal import warn
+from baselines.cli.train import train
 from baselines.compare.episode import PolicyError
 
 BAD_INPUT, FAILED = 2, 1
@@ -44,6 +45,7 @@ def main(arguments: list[str] | None = None) -> None:
     app.command()(with_setting_flags(compare))
     app.command()(with_setting_flags(run))
     app.command()(replay)
+    app.command()(train)
     app.command("list")(list_everything)
     sys.path.append(str(Path.cwd()))  # for `module:name`; last, so that it shadows no library
     try:

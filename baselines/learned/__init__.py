@@ -1,0 +1,1 @@
+"""Learned agents. They run on NumPy alone; `baselines.training` makes their weights."""
