@@ -3,6 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from baselines.batched import BatchedPolicy
+from baselines.learned.shield import Shield, VectorShield
+from baselines.planners.flow.lanes import learn_lanes
 from baselines.planners.custom import Problem, planner
 from baselines.policy import Policy
 from baselines.registry import make, policy_names
@@ -10,7 +12,18 @@ from baselines.registry import make, policy_names
 if TYPE_CHECKING:
     from baselines.compare.runner import evaluate
 
-__all__ = ["BatchedPolicy", "Policy", "Problem", "evaluate", "make", "planner", "policy_names"]
+__all__ = [
+    "BatchedPolicy",
+    "Policy",
+    "Problem",
+    "Shield",
+    "VectorShield",
+    "evaluate",
+    "learn_lanes",
+    "make",
+    "planner",
+    "policy_names",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -18,6 +18,8 @@ _BUILT_IN = {
     "pibt": "baselines.planners.pibt:Pibt",
     "flow": "baselines.planners.flow:Flow",
     "lacam": "baselines.planners.lacam:Lacam",
+    "learned": "baselines.learned.drivers:Learned",
+    "learned_local": "baselines.learned.drivers:LearnedLocal",
 }
 
 

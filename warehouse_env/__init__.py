@@ -8,6 +8,7 @@ from warehouse_env.floor.state import Outcome
 from warehouse_env.layout import Action, Kind, Layout, load_layout
 from warehouse_env.monitor.metrics import Incident
 from warehouse_env.observations import observation_layout
+from warehouse_env.observer import Observer
 from warehouse_env.parallel import WarehouseEnv
 from warehouse_env.radio import Job
 from warehouse_env.scenarios import SCENARIOS, load_settings
@@ -29,6 +30,7 @@ __all__ = [
     "Kind",
     "Layout",
     "Lease",
+    "Observer",
     "Outcome",
     "Settings",
     "View",

@@ -45,7 +45,8 @@ class Canvas(NamedTuple):
     compact: bool
     radius: int
     width: int
-    per_step: float  # one over the height and width together
+    per_cost: float  # one over the mean cost of a move
+    per_step: float  # one over the cost of a walk down and across the map
     per_age: float  # one over the age at which a lease lapses
     blocked: Array  # flat, ((height + 2 * radius) * (width + 2 * radius) + BLOCK,)
     robots: Array  # likewise; zero between uses
@@ -63,11 +64,14 @@ def new_canvas(
     stride = layout.width + 2 * radius
     size = (layout.height + 2 * radius) * stride + BLOCK
     rows, columns = radius + np.arange(layout.height)[:, None], radius + np.arange(layout.width)
+    costs = distances.costs[:, 1:]
+    mean_cost = costs[layout.neighbours[:, 1:] != NOWHERE].mean() if len(costs) else 1.0
     return Canvas(
         compact=compact,
         radius=radius,
         width=layout.width,
-        per_step=1 / (layout.height + layout.width),
+        per_cost=float(1 / mean_cost),
+        per_step=float(1 / (mean_cost * (layout.height + layout.width))),
         per_age=1 / (lease_steps + 1),
         blocked=np.ones(size, np.float32),
         robots=np.zeros(size, np.float32),
@@ -143,11 +147,12 @@ def _write_planes(canvas: Canvas, cell: int, steps: Array, out: Array) -> None:
     _copy_window(out, 0, canvas.blocked, corner, stride, side)
     _copy_window(out, area, canvas.robots, corner, stride, side)
     _gather_steps(canvas.window, steps, cell - radius * (canvas.width + 1), canvas.width, side)
-    here, limit, scale = np.int32(steps[cell]), np.int32(2 * radius), np.float32(0.5 / radius)
+    here, scale = np.int32(steps[cell]), np.float32(canvas.per_cost / (2 * radius))
     blocked, cost = out[:area], out[2 * area : 3 * area]
     for place in range(area):
-        further = max(min(np.int32(np.int32(canvas.window[place]) - here), limit), np.int32(-limit))
-        cost[place] = _ONE if blocked[place] == _ONE else min(np.float32(further) * scale, _ONE)
+        further = np.int32(np.int32(canvas.window[place]) - here)
+        share = max(min(np.float32(further) * scale, _ONE), -_ONE)
+        cost[place] = _ONE if blocked[place] == _ONE else share
 
 
 @inlined
@@ -191,7 +196,7 @@ def _write_surroundings(canvas: Canvas, cell: int, steps: Array, out: Array) -> 
 def _cost_of_move(canvas: Canvas, steps: Array, here: int, cell: int, spot: int) -> float:
     """-1 nearer, 1 further or blocked. In arithmetic, since a branch would be mispredicted."""
     further = signed(steps[min(unsigned(cell), unsigned(len(steps) - 1))]) - here
-    return min(max(float(further), 4.0 * canvas.blocked[unsigned(spot)] - 3, -1.0), 1.0)
+    return min(max(further * canvas.per_cost, 4.0 * canvas.blocked[unsigned(spot)] - 3, -1.0), 1.0)
 
 
 @inlined

@@ -236,12 +236,14 @@ def _forget_stranded(distances: Distances, steps: Array, goal: int, count: int) 
         for side in range(4):
             source = unsigned(distances.roads.entries[cell, side])
             doubts[height] = source
-            height += signed(steps[source]) >= was + _cost(distances, source, OPPOSITE[side + 1])
+            height += signed(steps[source]) >= was + cost_of_move(
+                distances, source, OPPOSITE[side + 1]
+            )
     return count
 
 
 @inlined
-def _cost(distances: Distances, cell: int, action: int) -> int:
+def cost_of_move(distances: Distances, cell: int, action: int) -> int:
     return signed(distances.costs[cell, action]) if len(distances.costs) else 1
 
 
@@ -255,7 +257,7 @@ def _best_step(distances: Distances, steps: Array, goal: int, cell: int) -> int:
         leads_on = (move != NOWHERE) & ((target == goal) | ~distances.roads.is_bay[target])
         leads_on &= steps[target] != distances.unreachable
         further = min(
-            signed(steps[target]) + _cost(distances, cell, action), distances.unreachable - 1
+            signed(steps[target]) + cost_of_move(distances, cell, action), distances.unreachable - 1
         )
         best = min(best, further if leads_on else best)
     return best
@@ -275,7 +277,7 @@ def _spread(distances: Distances, steps: Array, goal: int, count: int) -> None:
         for side in range(4):
             source = unsigned(distances.roads.entries[cell, side])
             known = signed(steps[source])
-            further = signed(steps[cell]) + _cost(distances, source, OPPOSITE[side + 1])
+            further = signed(steps[cell]) + cost_of_move(distances, source, OPPOSITE[side + 1])
             further = min(further, distances.unreachable - 1)
             steps[source] = min(known, further)
             queue[tail] = source

@@ -55,6 +55,28 @@ def sortation(height: int = 33, width: int = 57) -> Layout:
     return Layout(kinds, goal_marks=np.flatnonzero(goals), name="sortation")
 
 
+def blocks(
+    block_rows: int = 7,
+    block_columns: int = 9,
+    block_height: int = 2,
+    block_width: int = 4,
+    aisle: int = 1,
+    margin: int = 3,
+) -> Layout:
+    """Shelf blocks in an open margin. Goals lie above and below the blocks, and round the edge."""
+    _at_least(1, block_rows=block_rows, block_columns=block_columns, aisle=aisle, margin=margin)
+    _at_least(1, block_height=block_height, block_width=block_width)
+    down, across = block_height + aisle, block_width + aisle
+    height, width = block_rows * down - aisle, block_columns * across - aisle
+    kinds = _open_floor(height + 2 * margin, width + 2 * margin)
+    rows, columns = np.arange(height) % down < block_height, np.arange(width) % across < block_width
+    shelves = np.pad(np.outer(rows, columns), margin)
+    kinds[shelves] = Kind.SHELF
+    goals = (np.roll(shelves, 1, axis=0) | np.roll(shelves, -1, axis=0)) & ~shelves
+    goals[[0, -1], margin:-margin:3] = goals[margin:-margin:3, [0, -1]] = True
+    return Layout(kinds, goal_marks=np.flatnonzero(goals), name="blocks")
+
+
 def random_obstacles(
     height: int = 32, width: int = 32, density: float = 0.2, seed: int = 0
 ) -> Layout:

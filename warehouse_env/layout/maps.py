@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from warehouse_env.files import FileError, numbered_lines, read_mapping, read_text, whole_number
-from warehouse_env.layout.generators import kiva, random_obstacles, sortation, warehouse
+from warehouse_env.layout.generators import blocks, kiva, random_obstacles, sortation, warehouse
 from warehouse_env.layout.grid import Kind, Layout, check_size
 from warehouse_env.validation import parse_call, unknown
 
@@ -22,6 +22,7 @@ BUILT_IN_MAPS: dict[str, Callable[..., Layout]] = {
     "warehouse": warehouse,
     "kiva": kiva,
     "sortation": sortation,
+    "blocks": blocks,
     "random": random_obstacles,
 }
 

@@ -5,6 +5,8 @@ trips before it left. A move grows dear with the traffic that comes the other wa
 traffic through its target, so opposing streams part into one-way lanes.
 """
 
+from typing import Any
+
 import numpy as np
 
 from warehouse_env import View
@@ -12,8 +14,10 @@ from warehouse_env.compiled import Array, inlined, kernel, routine, signed
 from warehouse_env.layout.distances import Distances, build_with_costs, new_distances
 from warehouse_env.layout.grid import NOWHERE, OPPOSITE
 from warehouse_env.layout.roads import new_roads, onward
+from warehouse_env.observer import outgrows_16_bits
 
 STEP = 16  # the cost of a move on an empty floor
+WAIT_COST = STEP * 13 // 10
 _MOST_CELLS_SEARCHED = 400_000_000  # for all goals together: a few seconds
 _PRICINGS = 200
 # Steps added to a move for each robot a step that opposes it, or passes through its target.
@@ -21,8 +25,11 @@ _OPPOSING, _THROUGH, _THROUGH_SQUARED = 2.5, 0.35, 0.5
 _ALL_MOVES = 0  # the column of `flows` that sums the other four
 
 
-def learn_lanes(view: View, rng: np.random.Generator) -> Array:
-    """(cells, 5) uint8: the cost of each move, where an empty floor costs STEP."""
+def learn_lanes(view: View, seed: Any = None, opposing: float = _OPPOSING) -> Array:
+    """(cells, 5) uint8: the cost of each move, where an empty floor costs STEP.
+
+    A higher price for `opposing` traffic makes the lanes more strictly one-way.
+    """
     layout, weights = view.layout, view.goal_weights
     costs = np.full((layout.size, 5), STEP, np.uint8)
     distances = new_distances(new_roads(layout), 0, needs_wide_costs(view), costs)
@@ -32,18 +39,16 @@ def learn_lanes(view: View, rng: np.random.Generator) -> Array:
         origins[0, layout.pickups] = origins[1, layout.dropoffs] = 0
         group[layout.dropoffs] = 1
     free = int(np.count_nonzero(layout.kinds))  # a larger floor needs more trips to even out
-    goals = rng.choice(
+    goals = np.random.default_rng(seed).choice(
         layout.size, min(max(free // 5, 1000), _MOST_CELLS_SEARCHED // free), p=weights
     )
     flows, carried = np.zeros((layout.size, 5)), np.empty(layout.size)
-    _learn(distances, goals, group, origins, len(view.agents), flows, carried)
+    _learn(distances, goals, group, origins, len(view.agents), float(opposing), flows, carried)
     return costs
 
 
 def needs_wide_costs(view: View) -> bool:
-    """Whether the longest trip, at three times the cost of an empty floor, outgrows 16 bits."""
-    radius = view.distances_to(int(view.goal_weights.argmax())).max()
-    return bool(2 * radius * 3 * STEP >= 2**16)
+    return outgrows_16_bits(view, 3 * STEP)  # busy moves cost up to three times as much
 
 
 @kernel
@@ -53,6 +58,7 @@ def _learn(
     group: Array,
     origins: Array,
     robots: int,
+    opposing: float,
     flows: Array,
     carried: Array,
 ) -> None:
@@ -63,7 +69,7 @@ def _learn(
             carried[cell] = weight * origins[group[goal], cell]
         total += _route(distances, goal, carried, flows, turn)
         if (turn + 1) % max(len(goals) // _PRICINGS, 1) == 0 and total > 0:
-            _price(distances, flows, robots / total)
+            _price(distances, flows, robots / total, opposing)
 
 
 @routine
@@ -96,12 +102,12 @@ def _cheapest_move(distances: Distances, steps: Array, cell: int, goal: int, tur
 
 
 @routine
-def _price(distances: Distances, flows: Array, to_robots_a_step: float) -> None:
+def _price(distances: Distances, flows: Array, to_robots_a_step: float, opposing: float) -> None:
     for cell in range(len(flows)):
         for action in range(1, 5):
             target = distances.roads.neighbours[cell, action]
             if target != NOWHERE:
-                opposing = flows[target, OPPOSITE[action]] * to_robots_a_step
+                against = flows[target, OPPOSITE[action]] * to_robots_a_step
                 through = flows[target, _ALL_MOVES] * to_robots_a_step
-                steps = 1 + _OPPOSING * opposing + (_THROUGH + _THROUGH_SQUARED * through) * through
+                steps = 1 + opposing * against + (_THROUGH + _THROUGH_SQUARED * through) * through
                 distances.costs[cell, action] = min(STEP * steps + 0.5, 255)

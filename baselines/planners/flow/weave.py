@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baselines.planners.flow.forecast import RESTS, WAIT_COST, Forecast, cell_at, clashes, intend
-from baselines.planners.flow.lanes import STEP
+from baselines.planners.flow.forecast import RESTS, Forecast, cell_at, clashes, intend
+from baselines.planners.flow.lanes import STEP, WAIT_COST
 from baselines.search import heap
 from warehouse_env.compiled import Array, Record, inlined, records, routine, signed, unsigned
 from warehouse_env.layout.distances import Distances, table_row

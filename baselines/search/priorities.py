@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from baselines.planners.flow.forecast import RESTS
 from baselines.search.query import Query
-from warehouse_env.compiled import Array, Record, inlined, kernel, records, signed
+from warehouse_env.compiled import Array, inlined, kernel, records, signed
 from warehouse_env.layout.grid import NOWHERE
 
 PATIENCE = 100  # steps without getting nearer than ever, after which a robot is stalled
@@ -49,10 +48,10 @@ def _peel(neighbours: Array, cells: Array, queue: Array, count: int) -> None:
 
 @inlined
 def priority(
-    intent: Record, cell: int, to_go: Array, moves: Array, ends: Array, query: Query, agent: int
+    resting: bool, cell: int, to_go: Array, moves: Array, ends: Array, query: Query, agent: int
 ) -> int:
     """Lower goes first."""
-    if cell == intent.goal and intent.dwell == RESTS:
+    if resting:
         return _RESTING
     if query.stalled[agent] > PATIENCE or ends[cell].deep:
         return _STALLED - signed(query.waited[agent])

@@ -1,0 +1,144 @@
+"""The shipped warehouse agents."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from baselines.execution.stepwise import Stepwise, StepwiseOptions
+from baselines.learned import surroundings
+from baselines.learned.local import LOCAL_SIZE, new_memory, write_local
+from baselines.learned.model import SHIPPED, SUFFIX, Model
+from baselines.learned.surroundings import ACTIONS, new_frames, write_surroundings
+from baselines.learned.traffic import TRAFFIC_SIZE, new_traffic, write_traffic
+from baselines.planners.flow.lanes import WAIT_COST, learn_lanes
+from baselines.policy import as_actions
+from baselines.search.query import Query
+from warehouse_env import Observer, View
+from warehouse_env.compiled import Array
+from warehouse_env.validation import Options
+
+_BUILDER = {"observation": "flat", "view_radius": surroundings.RADIUS, "move_costs": "lanes"}
+_ONE_WAY = 40  # the price of opposing traffic, where no shield parts robots that meet head-on
+# (robots, size) inputs and (robots, 5) allowed moves -> a score for each move, all in their frames
+Chooser = Callable[[Array, Array], Array]
+
+
+class NetworkOptions(Options):
+    weights: Path | None = Field(
+        None, description="A file from `fleetgym train`; by default the shipped one"
+    )
+
+
+class LearnedOptions(NetworkOptions, StepwiseOptions):
+    temperature: float = Field(
+        0, ge=0, le=100, description="0 takes the network's favourite move; 1 draws as it learned"
+    )
+
+
+class LocalOptions(NetworkOptions):
+    temperature: float = Field(
+        0.5, ge=0, le=100, description="With 0, two robots can block each other for good"
+    )
+
+
+class NetworkDriver:
+    """What the two agents share: a network that scores each robot's moves from its inputs."""
+
+    name: ClassVar[str]
+    observation: ClassVar[Mapping[str, Any]]
+    options: Any
+    random: np.random.Generator
+
+    def load(self, choose: Chooser | None) -> None:
+        """Training puts its own `choose` in place of saved weights."""
+        if choose is None:
+            path = self.options.weights or SHIPPED / f"{self.name}{SUFFIX}"
+            self.model = Model.load(path, self.name, self.observation)
+        self._choose = choose
+
+    def look(self, view: View, lanes: Array) -> None:
+        self.observer = Observer(view, lanes, "flat", surroundings.RADIUS)
+        self.frames = new_frames(len(view.agents), view.layout.width)
+
+    def own_inputs(self, robots: Array, rows: Array) -> Array:
+        inputs = np.zeros((len(robots), self.observation["size"]), np.float32)
+        write_surroundings(self.frames, self.observer.tables, robots, rows, inputs)
+        return inputs
+
+    def scores(self, inputs: Array, allowed: Array) -> Array:
+        """(robots, 5) By true action; minus infinity where not `allowed`."""
+        if self._choose:
+            turned = self._choose(inputs, allowed)
+        else:
+            turned = self.model(inputs)
+            if self.options.temperature:
+                turned += self.options.temperature * self.random.gumbel(size=turned.shape)
+        scores = np.empty(turned.shape, np.float32)
+        scores[np.arange(len(scores))[:, None], self.true_actions()] = np.where(
+            allowed, turned, -np.inf
+        )
+        return scores
+
+    def true_actions(self) -> Array:
+        """(robots, 5) The action behind each output of the network, this step."""
+        return ACTIONS[self.frames.of_robot]
+
+
+class Learned(NetworkDriver, Stepwise):
+    """A network that learned from `flow`, and then by itself. It drives through the shield."""
+
+    name = "learned"
+    observation = _BUILDER | {"inputs": "traffic-1", "size": surroundings.SIZE + TRAFFIC_SIZE}
+    Options = LearnedOptions
+
+    def __init__(self, choose: Chooser | None = None, /, **options: Any) -> None:
+        super().__init__(**options)
+        self.load(choose)
+
+    def prepare(self, view: View) -> None:
+        self.look(view, learn_lanes(view, self.random))
+        self.guide(view, self.observer.tables, WAIT_COST)
+        self._traffic = new_traffic(view.layout.size, len(view.agents), view.service_steps)
+
+    def preferences(self, query: Query, cells: Array) -> Array:
+        robots, lanes = self.view.robots.copy(), self.observer.tables
+        robots["cell"][query.robots], robots["goal"][query.robots] = cells, query.goals[:, 0]
+        inputs = self.own_inputs(robots, self.observer.rows(self.view, robots))
+        write_traffic(self._traffic, self.frames, self.usher, lanes, robots, query.robots, inputs)
+        return self.scores(inputs, self.frames.allowed)[query.robots]
+
+
+class LearnedLocal(NetworkDriver):
+    """A network on each robot's own observation, with lanes fixed before the run, and no shield."""
+
+    name = "learned_local"
+    observation = _BUILDER | {
+        "inputs": "local-1",
+        "size": surroundings.SIZE + LOCAL_SIZE,
+    }
+    Options = LocalOptions
+
+    def __init__(self, choose: Chooser | None = None, /, **options: Any) -> None:
+        self.options = self.Options(**options)
+        self.load(choose)
+
+    def reset(self, view: View, seed: int | None = None) -> None:
+        self.random = np.random.default_rng(seed)
+        self.look(view, learn_lanes(view, self.random, _ONE_WAY))
+        self._memory = new_memory(len(view.agents))
+
+    def act(self, observations: Mapping[str, Any], view: View) -> dict[str, Any]:
+        return as_actions(view, self.moves(view)[:, None])
+
+    def moves(self, view: View) -> Array:
+        robots = view.robots.copy()
+        rows = self.observer.rows(view, robots)
+        inputs = self.own_inputs(robots, rows)
+        write_local(self._memory, self.frames, self.observer.tables, robots, rows, inputs)
+        unmasked = np.take_along_axis(view.action_masks, self.true_actions(), axis=1) > 0
+        moves = self.scores(inputs, self.frames.allowed & unmasked).argmax(axis=1)
+        self._memory.last["tried"] = moves
+        return moves

@@ -1,0 +1,86 @@
+"""The further inputs of a robot on its own: the lanes around it, and what it remembers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from baselines.learned.surroundings import (
+    ACTIONS,
+    AREA,
+    IN_PLANE,
+    SIDE,
+    SIZE,
+    Frames,
+    window_cell,
+    within,
+)
+from baselines.planners.flow.lanes import STEP
+from warehouse_env.compiled import Array, Record, inlined, kernel, records
+from warehouse_env.layout.distances import Distances
+from warehouse_env.layout.grid import NOWHERE, OFFSETS
+from warehouse_env.layout.roads import action_between
+from warehouse_env.observations import PLANES
+
+_NEAR = within(3)
+_SEEN_AT = 4 * _NEAR
+_TRIED_AT = _SEEN_AT + _NEAR
+_CAME_AT = _TRIED_AT + 5
+_STOOD_AT = _CAME_AT + 5
+LOCAL_SIZE = _STOOD_AT + 1
+_ROBOTS_AT = PLANES.index("robots") * AREA
+_SHIFTS = np.array(OFFSETS) @ (SIDE, 1)  # in a plane, for each action
+_LONG_STAND = 8  # steps
+LAST_STEP = records(cell=np.int32, stood=np.int32, tried=np.int64)
+
+
+class Memory(NamedTuple):
+    """Each robot's own."""
+
+    last: Array  # (robots,) LAST_STEP
+    seen: Array  # (robots, AREA) the plane of robots in its last observation
+
+
+def new_memory(robots: int) -> Memory:
+    return Memory(np.zeros(robots, LAST_STEP), np.zeros((robots, AREA), np.float32))
+
+
+@kernel
+def write_local(
+    memory: Memory, frames: Frames, lanes: Distances, robots: Array, rows: Array, inputs: Array
+) -> None:
+    """Fill LOCAL_SIZE columns of `inputs`, which hold zeros, and remember this step."""
+    for number, known in enumerate(robots):
+        if known.cell != NOWHERE:
+            _write_lanes(frames, lanes, number, known.cell, inputs)
+            _recall(memory, frames.of_robot[number], lanes, number, known, inputs[number, SIZE:])
+            for place in range(AREA):
+                memory.seen[number, place] = rows[number, _ROBOTS_AT + place]
+
+
+@inlined
+def _write_lanes(frames: Frames, lanes: Distances, number: int, here: int, inputs: Array) -> None:
+    """How cheap each move is from each cell nearby."""
+    out, actions = inputs[number, SIZE:], ACTIONS[frames.of_robot[number]]
+    for place in range(_NEAR):
+        cell = window_cell(frames, number, here, place, inputs)
+        if cell == NOWHERE:
+            continue
+        for side in range(4):
+            if lanes.roads.moves[cell, actions[side + 1]] != NOWHERE:
+                out[4 * place + side] = STEP / lanes.costs[cell, actions[side + 1]]
+
+
+@inlined
+def _recall(
+    memory: Memory, frame: int, lanes: Distances, number: int, known: Record, out: Array
+) -> None:
+    last = memory.last[number]
+    came = action_between(lanes.roads.neighbours, last.cell, known.cell)
+    for place in range(_NEAR):
+        out[_SEEN_AT + place] = memory.seen[number, IN_PLANE[frame, place] + _SHIFTS[came]]
+    for action in range(5):
+        out[_TRIED_AT + action] = ACTIONS[frame, action] == last.tried
+        out[_CAME_AT + action] = ACTIONS[frame, action] == came
+    last.stood = min(last.stood + 1, _LONG_STAND) if known.cell == last.cell else 0
+    last.cell = known.cell
+    out[_STOOD_AT] = last.stood / _LONG_STAND

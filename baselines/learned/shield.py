@@ -1,0 +1,121 @@
+"""The shield: any policy's move preferences, made into a joint move with no conflict."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import VectorWrapper
+from pydantic import Field
+
+from baselines.batched import BatchedPolicy
+from baselines.execution.stepwise import Stepwise, StepwiseOptions
+from baselines.policy import Policy, as_actions
+from baselines.search.query import Query
+from warehouse_env import View
+from warehouse_env.compiled import Array
+
+_ONE_HOT = np.eye(5, dtype=np.float32)
+
+
+class ShieldOptions(StepwiseOptions):
+    recovery: bool = Field(
+        False, description="Take over from the policy where robots are stuck, as for the planners"
+    )
+
+
+class _Settler(Stepwise):
+    """Settles the `wishes` that it is handed before each step."""
+
+    Options = ShieldOptions
+    wishes: Array
+
+    def prepare(self, view: View) -> None:
+        self.guide(view, self.tables(view), wait_cost=1)
+
+    def steps_to_plan(self, query: Query) -> int:
+        return 1
+
+    def default_window(self, view: View) -> int:
+        return 1
+
+    def preferences(self, query: Query, cells: Array) -> Array:
+        scores = self.wishes[query.robots]
+        # A silent robot is planned from where its last command ends, of which its wish knew nothing.
+        scores[cells != self.view.cells[query.robots]] = _ONE_HOT[0]
+        return scores
+
+
+class Shield:
+    """Wraps a policy whose action for each robot is a move, or five scores, one for each move.
+
+    PIBT tries a robot's moves from the highest score down, and those of equal score nearest its goal
+    first. The result has no safety stop under any mix of faults.
+    """
+
+    def __init__(self, policy: Any, **options: Any) -> None:
+        if not isinstance(policy, Policy) and not callable(policy):
+            raise ValueError("A shield wraps a policy, or a function of (observations, view).")
+        self.policy, self._settler = policy, _Settler(**options)
+        self.__name__ = f"shielded {getattr(policy, '__name__', type(policy).__name__)}"
+
+    def reset(self, view: View, seed: int | None = None) -> None:
+        self._settler.reset(view, seed)
+        if isinstance(self.policy, Policy):
+            self.policy.reset(view, seed)
+
+    def act(self, observations: Mapping[str, Any], view: View) -> dict[str, Any]:
+        wishes = getattr(self.policy, "act", self.policy)(observations, view)
+        who = f"At step {view.step}, {self.__name__}"
+        if isinstance(wishes, Mapping):
+            if strangers := wishes.keys() - set(view.agents):
+                raise ValueError(f"{who} named an unknown agent, {min(strangers, key=str)!r}.")
+            scored = any(np.ndim(wish) for wish in wishes.values())
+            wishes = [wishes.get(agent, _ONE_HOT[0] if scored else 0) for agent in view.agents]
+        self._settler.wishes = _as_scores(wishes, len(view.agents), who)
+        return as_actions(view, self._settler.routes(view))
+
+    def counters(self) -> dict[str, int]:
+        return self._settler.counters()
+
+
+class VectorShield(VectorWrapper):
+    """The vector environment behind the shield: `step` takes a move, or five scores, for each slot."""
+
+    def __init__(self, envs: Any, **options: Any) -> None:
+        super().__init__(envs)
+        if envs.unwrapped.settings.route_length > 1:
+            raise ValueError("The shield takes one move a step: it needs route_length=1.")
+        self._options = options
+        self._settlers = BatchedPolicy(envs, _Settler, **options)
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
+        outputs = self.env.reset(seed=seed, options=options)
+        self._settlers = BatchedPolicy(self.env, _Settler, seed, **self._options)
+        return outputs
+
+    def step(self, actions: Any) -> Any:
+        settlers: list[Any] = self._settlers.policies
+        who = f"At step {self.unwrapped.view().step}, the policy"  # type: ignore[attr-defined]
+        scores = _as_scores(actions, self.num_envs, who).reshape(len(settlers), -1, 5)
+        for settler, wishes in zip(settlers, scores, strict=True):
+            settler.wishes = wishes
+        return self.env.step(self._settlers.act())
+
+
+def _as_scores(wishes: Any, robots: int, who: str) -> Array:
+    expected = f"a move from 0 to 4, or five scores, for each of {robots} robots"
+    try:
+        given = np.asarray(wishes)
+    except ValueError:
+        raise ValueError(f"{who} gave actions of different shapes; expected {expected}.") from None
+    if (
+        given.shape == (robots,)
+        and given.dtype.kind in "iu"
+        and 0 <= given.min() <= given.max() < 5
+    ):
+        return _ONE_HOT[given]
+    if given.dtype.kind == "f" and np.isnan(given).any():
+        raise ValueError(f"{who} gave NaN for robot {np.argwhere(np.isnan(given))[0, 0]}.")
+    if given.shape != (robots, 5) or given.dtype.kind not in "iufb":
+        raise ValueError(f"{who} gave {given.dtype} of shape {given.shape}; expected {expected}.")
+    return given.astype(np.float32)

@@ -1,0 +1,62 @@
+"""The fixed split of maps, and the days that the warehouse agents train on."""
+
+from typing import Any
+
+import numpy as np
+
+from warehouse_env import Kind, load_layout
+
+TRAINING_MAPS = (
+    "kiva(block_rows=5, block_columns=3, block_width=6)",
+    "kiva(block_rows=6, block_columns=2, block_width=12)",
+    "kiva(block_rows=7, block_columns=4, block_width=8)",
+    "blocks(block_rows=6, block_columns=7, block_height=2, block_width=5, margin=3)",
+    "blocks(block_rows=7, block_columns=9, block_height=1, block_width=4, margin=4)",
+    "blocks(block_rows=9, block_columns=8, block_height=1, block_width=2, margin=5)",
+    "blocks(block_rows=6, block_columns=8, block_height=2, block_width=3, margin=5)",
+    "blocks(block_rows=8, block_columns=4, block_height=2, block_width=8, margin=2)",
+    "blocks(block_rows=5, block_columns=6, block_height=2, block_width=4, aisle=2, margin=2)",
+    "sortation(height=21, width=35)",
+    "sortation(height=27, width=41)",
+    *(f"random(height=24, width=28, density={0.05 * n:.2f}, seed={100 + n})" for n in range(1, 5)),
+)
+TRAINING_MAPS_WITH_STATIONS = (
+    "warehouse_small",
+    "warehouse(block_rows=6, block_columns=5, block_width=8)",
+    "warehouse(block_rows=7, block_columns=9, block_width=5, stations=10)",
+)
+# Never trained on. The files are under the folder of outside benchmarks.
+TEST_MAPS = (
+    "warehouse_large",
+    "pogema/warehouse-maps.yaml",
+    "lifelong/kiva/kiva_140.json",
+    "league/2023/warehouse/EI23-warehouse_small_400.json",
+    "lifelong/sortation_small/sortation_small_0_600.json",
+    "movingai/warehouse-10-20-10-2-1.map",
+    "movingai/random-32-32-20.map",
+)
+
+
+def draw_day(rng: np.random.Generator, most_crowded: float, orders: bool) -> dict[str, Any]:
+    """Settings: a training map, a fleet on up to that share of its floor, and perhaps faults."""
+    floor = str(rng.choice(TRAINING_MAPS_WITH_STATIONS if orders else TRAINING_MAPS))
+    layout = load_layout(floor)
+    if orders:
+        robots = int(rng.uniform(0.2, 1) * np.count_nonzero(layout.kinds == Kind.PARKING))
+        work = {"order_rate": robots * rng.uniform(0.004, 0.025)}
+    else:
+        robots = int(rng.uniform(0.08, most_crowded) * len(layout.largest_part))
+        task = "one_shot" if rng.random() < 0.08 else "goals"
+        robots //= 3 if task == "one_shot" else 1
+        work = {"task": task, "start_cells": layout.positions(layout.largest_part)}
+        if task == "one_shot":
+            work["goal_cells"] = work["start_cells"]
+    faults = {}
+    if rng.random() < (0.5 if orders else 0.15):
+        faults = {
+            "message_loss": rng.uniform(0, 0.25),
+            "miss_probability": rng.uniform(0, 0.15),
+            "fault_rate": rng.uniform(0, 0.02) / robots,
+            "rescue_steps": 60,
+        }
+    return {"map": floor, "robots": robots} | work | faults

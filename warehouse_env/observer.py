@@ -1,0 +1,85 @@
+"""The environment's observation builder, for use on views: with your own costs for the moves."""
+
+from typing import Any
+
+import numpy as np
+
+from warehouse_env.compiled import Array, kernel
+from warehouse_env.layout.distances import Distances, new_distances, tables_in_use
+from warehouse_env.layout.roads import Roads
+from warehouse_env.observations import Canvas, new_canvas, observation_layout, write_observations
+from warehouse_env.settings import Settings
+from warehouse_env.view import View
+
+_LEAST_TABLE_BYTES = 256 << 20
+
+
+class Observer:
+    """Builds the `flat` or `compact` observations of one episode from its views.
+
+    With `move_costs`, (cells, 5) whole numbers from 1 to 255 for each action, cost-to-go follows
+    those costs, in units of their mean. Without, the rows equal the environment's own.
+    """
+
+    def __init__(
+        self, view: View, move_costs: Any = None, observation: str = "flat", view_radius: int = 5
+    ) -> None:
+        if observation not in ("flat", "compact"):
+            raise ValueError(f"observation: must be 'flat' or 'compact', not {observation!r}")
+        radius = Settings(view_radius=view_radius).view_radius
+        self._layout, self._given = view.layout, view.tables()
+        self.tables = self._given
+        if move_costs is not None:
+            costs = _checked_costs(view, move_costs)
+            wide = outgrows_16_bits(view, 2 * costs[view.layout.neighbours >= 0].mean())
+            self.tables = tables_under(view, self._given.roads, costs, wide)
+        lease = view.heartbeat_timeout_steps
+        self.canvas = new_canvas(view.layout, observation == "compact", radius, lease, self.tables)
+        *_, last = observation_layout(observation, radius).values()
+        self.size = last.stop
+
+    def __call__(self, view: View) -> Array:
+        """(robots, size) float32"""
+        return self.rows(view, view.robots.copy())
+
+    def rows(self, view: View, robots: Array) -> Array:
+        """For a changed copy of `view.robots`, such as with other goals."""
+        if view.layout != self._layout:
+            raise ValueError("This view is of another map: make an Observer after each reset.")
+        rows = np.empty((len(robots), self.size), np.float32)
+        _observe(self.canvas, robots, view.padded_reach, view.action_masks, self.tables, rows)
+        return rows
+
+
+def tables_under(view: View, roads: Roads, costs: Array, wide: bool) -> Distances:
+    """An empty cache of cost-to-go tables, with room for all that this fleet uses at once."""
+    robots = len(view.agents)
+    tables = tables_in_use(view.goal_weights, robots) + robots * (view.task != "goals")
+    memory = 3 * tables * view.layout.size * (4 if wide else 2) // 2
+    return new_distances(roads, max(memory, _LEAST_TABLE_BYTES), wide, costs)
+
+
+def outgrows_16_bits(view: View, cost_of_a_move: float) -> bool:
+    """Whether the cost of the longest trip might."""
+    radius = view.distances_to(int(view.goal_weights.argmax())).max()
+    return bool(2 * radius * cost_of_a_move >= 2**16)
+
+
+def _checked_costs(view: View, move_costs: Any) -> Array:
+    costs = np.asarray(move_costs)
+    if (
+        costs.shape != (view.layout.size, 5)
+        or costs.dtype.kind not in "iu"
+        or not 1 <= costs.min() <= costs.max() <= 255
+    ):
+        raise ValueError(
+            f"move_costs: must be a ({view.layout.size}, 5) array of whole numbers from 1 to 255"
+        )
+    return np.array(costs, np.uint8, order="C")
+
+
+@kernel
+def _observe(
+    canvas: Canvas, robots: Array, reach: Array, masks: Array, tables: Distances, rows: Array
+) -> None:
+    write_observations(canvas, robots, reach, masks, tables, rows)
