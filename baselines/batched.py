@@ -1,16 +1,12 @@
 """Policies as drivers and teachers of the vector environment."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from baselines.execution.executor import Executor
-from baselines.policy import Policy
-from baselines.registry import make
+from baselines.driver import Driver
 from warehouse_env import WarehouseVectorEnv
 from warehouse_env.compiled import Array
-from warehouse_env.spaces import named_routes
 
 
 class BatchedPolicy:
@@ -18,16 +14,15 @@ class BatchedPolicy:
 
     Its actions need not be taken: a planner then plans on from where the robots are, which is how
     it labels a learner's states for DAgger. Ask once a step, from the first step of an episode.
+    With routes a planner takes the moves that it released to stand, so its labels may then clash.
     """
 
-    def __init__(
-        self, envs: Any, policy: str | Callable[[], Policy], seed: int | None = None, **options: Any
-    ) -> None:
-        self._envs: WarehouseVectorEnv = envs.unwrapped
-        self.policies = [
-            make(policy, **options) if isinstance(policy, str) else policy(**options)
-            for _ in range(self._envs.warehouses)
-        ]
+    def __init__(self, envs: Any, policy: Any, seed: int | None = None, **options: Any) -> None:
+        self._envs = getattr(envs, "unwrapped", envs)
+        if not isinstance(self._envs, WarehouseVectorEnv):
+            raise ValueError(f"BatchedPolicy needs a vector_env, not a {type(envs).__name__}.")
+        self._drivers = [Driver(policy, **options) for _ in range(self._envs.warehouses)]
+        self.policies = [driver.policy for driver in self._drivers]
         self._seeds = np.random.default_rng(seed)
         self._steps = [np.inf] * len(self.policies)
 
@@ -37,18 +32,8 @@ class BatchedPolicy:
         return routes if routes.shape[1] > 1 else routes[:, 0]
 
     def _routes(self, warehouse: int, observations: Any) -> Array:
-        view, policy = self._envs.view(warehouse), self.policies[warehouse]
+        view, driver = self._envs.view(warehouse), self._drivers[warehouse]
         if view.step == 0 or view.step < self._steps[warehouse]:
-            policy.reset(view, seed=int(self._seeds.integers(2**62)))
+            driver.policy.reset(view, seed=int(self._seeds.integers(2**62)))
         self._steps[warehouse] = view.step
-        if isinstance(policy, Executor):
-            return policy.routes(view)
-        slots = enumerate(view.agents, warehouse * len(view.agents))
-        own = {} if observations is None else {a: _row(observations, s) for s, a in slots}
-        return named_routes(policy.act(own, view), list(view.agents), view.route_length)
-
-
-def _row(observations: Any, slot: int) -> Any:
-    if isinstance(observations, dict):
-        return {name: part[slot] for name, part in observations.items()}
-    return observations[slot]
+        return driver.routes(view, observations, warehouse * len(view.agents))

@@ -64,7 +64,7 @@ class Batch:
         self._episodes: dict[int, Episode] = {}
         self._worlds: engine.Worlds = None
         self._wide = False
-        self._priced: set[int] = set()  # warehouses whose allocator is the user's cost
+        self._priced: set[int] = set()  # warehouses whose allocator is a cost function
         self._views: dict[int, View] = {}
         self._shut: dict[int, MapState] = {}
 
@@ -189,7 +189,7 @@ class Batch:
         self._views.pop(index, None)
         self._shut.pop(index, None)
         self._priced.discard(index)
-        if callable(episode.problem.settings.allocator):
+        if episode.problem.cost is not None:
             self._priced.add(index)
 
     def _advance(self, mode: int, actions: Array | None = None) -> Outputs:
@@ -219,9 +219,9 @@ class Batch:
     def _allocate_by_cost(self, index: int) -> bool:
         """Returns whether any order was given out."""
         problem, _, world = self._episodes[index]
-        if not world.book.extent["pending"][0] or not callable(cost := problem.settings.allocator):
+        if not world.book.extent["pending"][0] or problem.cost is None:
             return False
-        pairs = match_by_cost(self.view(index), cost, world.rules.starvation_steps)
+        pairs = match_by_cost(self.view(index), problem.cost, world.rules.starvation_steps)
         self._give(index, pairs)
         return len(pairs) > 0
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from warehouse_env.allocators import Cost, cost_function
 from warehouse_env.compiled import Array, frozen
 from warehouse_env.layout.grid import Kind, Layout
 from warehouse_env.layout.instances import read_instance
@@ -28,6 +29,7 @@ class Problem:
     depots: Array  # where a repaired robot may return; robot i's home comes at index i
     goal_weights: Array  # (cells,)
     schedule: Schedule
+    cost: Cost | None  # of an allocator that runs outside the kernel
 
     @cached_property
     def weights(self) -> Weights:
@@ -65,8 +67,9 @@ def build_problem(settings: Settings, layout: Layout | None = None) -> Problem:
         _check_connected(layout, np.unique(np.concatenate([bays, goals, starts])))
     schedule = build_schedule(settings, layout, np.union1d(goals, np.flatnonzero(layout.is_bay)))
     weights = _goal_weights(layout, goals, settings.task)
+    cost = cost_function(settings.allocator)
     return Problem(
-        settings, layout, starts, fixed_starts, goals, offsets, depots, weights, schedule
+        settings, layout, starts, fixed_starts, goals, offsets, depots, weights, schedule, cost
     )
 
 

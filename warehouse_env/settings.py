@@ -9,13 +9,13 @@ import numpy as np
 from gymnasium import Space
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
+from warehouse_env.allocators import check_allocator
 from warehouse_env.layout.grid import Layout
 from warehouse_env.validation import Options, unknown
 
 MAX_ROBOTS = 100_000
 MAX_STEPS = 10**9
 MAX_EVENTS = 100_000
-ALLOCATORS = ("nearest", "hungarian", "cost_aware")
 OBSERVATIONS = ("flat", "grid", "dict", "compact")
 
 
@@ -111,12 +111,10 @@ class Settings(Options):
     warmup_steps: Steps = Field(0, description="First steps, which rates and waits leave out")
     order_rate: float = Field(0.1, ge=0, le=1000, description="Poisson orders a step")
     service_steps: Steps = Field(2, description="Steps of work at each station")
-    allocator: (
-        Annotated[str | Callable[..., Any], _name_or_function("allocator", ALLOCATORS)] | None
-    ) = Field(
+    allocator: Annotated[str | Callable[..., Any], PlainValidator(check_allocator)] | None = Field(
         "hungarian",
-        description="`nearest`, `hungarian`, `cost_aware`, a function `cost(view, robots, orders)`,"
-        " or none, to use `env.assign`",
+        description="`nearest`, `hungarian`, `cost_aware`, `learned`, a function"
+        " `cost(view, robots, orders)`, or none, to use `env.assign`",
     )
     congestion_weight: float = Field(
         0.5, ge=0, le=1000, description="Steps that `cost_aware` adds for each robot in the way"

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from warehouse_env.allocators import IN_KERNEL
 from warehouse_env.chance import Streams, generator
 from warehouse_env.compiled import Array
 from warehouse_env.coordinator.book import Book, new_book
@@ -105,7 +106,7 @@ def _goals(problem: Problem, key: int) -> Goals:
 
 def _rules(problem: Problem) -> Rules:
     settings = problem.settings
-    allocator = settings.allocator if isinstance(settings.allocator, str) else "external"
+    allocator = str(settings.allocator) if settings.allocator in IN_KERNEL else "external"
     return Rules(
         task=Task[settings.task.upper()].value,
         width=problem.layout.width,

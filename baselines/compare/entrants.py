@@ -30,14 +30,29 @@ class Entrant:
     registered: bool = False
 
     def build(self) -> Policy:
-        if isinstance(self.source, bytes):
-            return _as_policy(pickle.loads(self.source), {})
-        if self.registered:
-            return make(self.source)
-        name, options = split_options(self.source)
+        return build(pickle.loads(self.source) if isinstance(self.source, bytes) else self.source)
+
+
+def build(policy: Any, /, **options: Any) -> Policy:
+    """A fresh policy from a name, a file, a class, an instance, a function or a model."""
+    if isinstance(policy, str | Path):
+        name, written = split_options(text := str(policy).strip())
         if is_model_file(name):
-            return sb3.load_model(Path(name).expanduser(), **options)
-        return _as_policy(resolve(name), options)
+            sb3.check_model_file(path := Path(name).expanduser())
+            return sb3.load_model(path, **written | options)
+        if not is_reference(name):
+            return make(text, **options)
+        label, target, options = name, resolve(name), written | options
+    else:
+        label, target = label_of(policy), _unwrapped(policy)
+    _check_usable(label, target, options)
+    return _as_policy(target, options)
+
+
+def label_of(policy: Any) -> str:
+    if isinstance(policy, str | Path):
+        return str(policy)
+    return getattr(policy, "__name__", type(policy).__name__)
 
 
 def entrant(policy: Any, label: str | None = None) -> Entrant:
@@ -82,9 +97,7 @@ def split_options(text: str) -> tuple[str, dict[str, Any]]:
 
 
 def _from_object(policy: Any, label: str | None) -> Entrant:
-    label = label or getattr(policy, "__name__", type(policy).__name__)
-    if hasattr(policy, "predict") and hasattr(policy, "policy"):
-        policy = sb3.SharedModel(policy.policy)
+    label, policy = label or label_of(policy), _unwrapped(policy)
     _check_usable(label, policy, {})
     try:
         source = cloudpickle.dumps(policy)
@@ -92,6 +105,11 @@ def _from_object(policy: Any, label: str | None) -> Entrant:
         raise ValueError(f"Cannot send {label} to a worker ({error}): pass its class.") from None
     mark = digest(source, source_digest(policy))
     return Entrant(label, source, mark, getattr(policy, "domain", None))
+
+
+def _unwrapped(policy: Any) -> Any:
+    is_model = hasattr(policy, "predict") and hasattr(policy, "policy")
+    return sb3.SharedModel(policy.policy) if is_model else policy
 
 
 def _check_usable(name: str, target: Any, options: Mapping[str, Any]) -> None:

@@ -27,11 +27,11 @@ def digest(*parts: object) -> str:
 def file_digest(path: str | Path) -> str:
     """Empty for what is no readable file."""
     try:
-        if not Path(path).is_file():
+        if not (path := Path(path).expanduser()).is_file():
             return ""
-        with Path(path).open("rb") as file:
+        with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:20]
-    except (OSError, ValueError):
+    except (OSError, ValueError, RuntimeError):  # the last for a home that is unknown
         return ""
 
 

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from baselines.compare.fingerprints import file_digest, package_digest
 from baselines.domain import Domain
 from baselines.replay.warehouse import WarehouseCamera
 from warehouse_env import SCENARIOS, Kind, Settings, View, WarehouseEnv, load_settings
 from warehouse_env.compiled import Array
-from warehouse_env.problem import build_problem
+from warehouse_env.problem import Problem, build_problem
+from warehouse_env.validation import parse_call
 
 DEFAULT_POLICIES = ("random", "astar", "pibt", "whca", "flow")  # `run` takes the last
 _SAMPLED_GOALS = 128
@@ -27,8 +29,16 @@ def _columns(metrics: Mapping[str, Any]) -> tuple[str, ...]:
 def _describe(scenario: str, **settings: Any) -> tuple[Mapping[str, Any], bytes]:
     problem = build_problem(load_settings(scenario, **settings))
     cells = (problem.starts, problem.goals, problem.task_offsets)
-    content = repr([problem.layout.text(), *(part.tolist() for part in cells)])
-    return dict(problem.settings), content.encode()
+    content = [problem.layout.text(), *(part.tolist() for part in cells)]
+    return dict(problem.settings), repr(content + _allocator_digests(problem)).encode()
+
+
+def _allocator_digests(problem: Problem) -> list[str]:
+    """Of an installed allocator's package, and of the files that its options name."""
+    if problem.cost is None or not isinstance(text := problem.settings.allocator, str):
+        return []
+    files = [file_digest(value) for value in parse_call(text)[1].values() if isinstance(value, str)]
+    return [package_digest(problem.cost.__module__.partition(".")[0]), *files]
 
 
 def _free_flow(env: WarehouseEnv, first: View) -> float | None:

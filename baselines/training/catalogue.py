@@ -9,6 +9,7 @@ from warehouse_env.validation import unknown
 
 _BUILT_IN = {
     "learned": "baselines.training.drivers:LearnedRecipe",
+    "learned_allocation": "baselines.training.allocation:AllocationRecipe",
     "learned_local": "baselines.training.drivers:LocalRecipe",
 }
 

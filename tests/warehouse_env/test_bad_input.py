@@ -20,7 +20,7 @@ ACROSS = [[row, 4] for row in (1, 4, 7, 10, 13)]
         ({"message_loss": 1.5}, "message_loss: .* less than or equal to 1"),
         ({"order_rate": float("nan")}, "order_rate: .* finite"),
         ({"task": "goal"}, "task: .*'one_shot'"),
-        ({"allocator": "best"}, "Valid choices: cost_aware, hungarian, nearest"),
+        ({"allocator": "best"}, "Valid choices: cost_aware, hungarian, learned, nearest"),
         ({"reward_weights": {"gaol": 1}}, "Did you mean 'goal'"),
         ({"warmup_steps": 3600}, "below max_cycles"),
         ({"map": 7}, "map: must be"),

@@ -1,0 +1,41 @@
+"""Any policy, behind arrays."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from baselines.execution.executor import Executor
+from warehouse_env import View
+from warehouse_env.compiled import Array
+from warehouse_env.spaces import named_routes
+
+
+class Driver:
+    """A fresh copy of a policy, given in any way that `evaluate` takes, for one warehouse."""
+
+    def __init__(self, policy: Any, /, **options: Any) -> None:
+        from baselines.compare import entrants  # slow to import, and planners do without it
+
+        self.name, self.policy = entrants.label_of(policy), entrants.build(policy, **options)
+        if (domain := getattr(self.policy, "domain", None)) not in (None, "warehouse"):
+            raise ValueError(f"{self.name} drives {domain} scenarios, not warehouses.")
+        #: Whether it gives arrays itself, from the view alone.
+        self.view_only = type(self.policy).act is Executor.act
+
+    def routes(self, view: View, observations: Any = None, first_slot: int = 0) -> Array:
+        """(robots, route_length) `observations` are those of a vector environment."""
+        if self.view_only:
+            return self.policy.routes(view)  # type: ignore[attr-defined]
+        slots = enumerate(view.agents, first_slot)
+        own = {} if observations is None else {a: row_of(observations, s) for s, a in slots}
+        actions = self.policy.act(own, view)
+        try:
+            return named_routes(actions, list(view.agents), view.route_length)
+        except ValueError as error:
+            raise ValueError(f"Policy {self.name}, at step {view.step}: {error}") from None
+
+
+def row_of(observations: Any, slot: Any) -> Any:
+    """Index a vector environment's observations, be they an array or a dict of them."""
+    if isinstance(observations, Mapping):
+        return {name: part[slot] for name, part in observations.items()}
+    return observations[slot]
