@@ -2,6 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
+import gymnasium
+
+from baselines.adapters.datasets import export_minari
 from baselines.batched import BatchedPolicy
 from baselines.planners.custom import Problem, planner
 from baselines.policy import Policy
@@ -10,7 +13,19 @@ from baselines.registry import make, policy_names
 if TYPE_CHECKING:
     from baselines.compare.runner import evaluate
 
-__all__ = ["BatchedPolicy", "Policy", "Problem", "evaluate", "make", "planner", "policy_names"]
+gymnasium.register("fleetgym/Robot-v0", "baselines.adapters.robot:RobotEnv")
+gymnasium.register("fleetgym/Dispatch-v0", "baselines.adapters.dispatch:DispatchEnv")
+
+__all__ = [
+    "BatchedPolicy",
+    "Policy",
+    "Problem",
+    "evaluate",
+    "export_minari",
+    "make",
+    "planner",
+    "policy_names",
+]
 
 
 def __getattr__(name: str) -> Any:

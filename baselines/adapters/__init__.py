@@ -1,0 +1,1 @@
+"""The warehouse in the shapes that learning libraries ask for. Each loads only when used."""

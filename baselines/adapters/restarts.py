@@ -1,0 +1,67 @@
+"""Steps in which a warehouse that ends restarts at once, as most libraries expect."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from baselines.driver import row_of
+from warehouse_env import WarehouseVectorEnv
+from warehouse_env.compiled import Array
+
+_APART = 'These warehouses end at different steps: make them with autoreset_mode="SameStep".'
+
+
+class Frame(NamedTuple):
+    observations: Any
+    masks: Array  # (slots, 5), or with routes (slots, route_length, 5)
+
+
+class Step(NamedTuple):
+    frame: Frame  # to act on next; of the new episode where one ended
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    final: Frame | None  # of the slots that ended, if any did
+
+
+def warehouses_of(envs: Any) -> WarehouseVectorEnv:
+    """What is inside the wrappers, if `restarting_step` can drive it."""
+    inner = getattr(envs, "unwrapped", envs)
+    if not isinstance(inner, WarehouseVectorEnv):
+        raise ValueError(
+            f"Expected a vector_env, or a wrapper of one, not a {type(envs).__name__}."
+        )
+    if inner.settings.task == "one_shot" and inner.warehouses > 1 and not _restarts_itself(inner):
+        raise ValueError(_APART)
+    return inner
+
+
+def restarting_step(envs: Any, actions: Array) -> Step:
+    observations, rewards, terminated, truncated, infos = envs.step(actions)
+    frame, ended = Frame(observations, infos["action_mask"]), terminated | truncated
+    if not ended.any():
+        final = None
+    elif _restarts_itself(envs.unwrapped):
+        final = Frame(
+            _stacked(infos["final_obs"][ended]), infos["final_info"]["action_mask"][ended]
+        )
+    elif ended.all():
+        # Copied, since a wrapper may reuse its buffer in the step that restarts them.
+        final = Frame(row_of(observations, ended), frame.masks)
+        observations, *_, infos = envs.step(np.zeros_like(actions))
+        frame = Frame(observations, infos["action_mask"])
+    else:
+        raise ValueError(_APART)
+    return Step(frame, rewards, terminated, truncated, final)
+
+
+def _restarts_itself(envs: WarehouseVectorEnv) -> bool:
+    return envs.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP
+
+
+def _stacked(rows: Array) -> Any:
+    if isinstance(rows[0], Mapping):
+        return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    return np.array(rows.tolist())

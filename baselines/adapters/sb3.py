@@ -1,0 +1,105 @@
+"""The vector environment as a Stable-Baselines3 `VecEnv`."""
+
+import time
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+
+from baselines.adapters.restarts import Step, restarting_step, warehouses_of
+from baselines.driver import row_of
+from warehouse_env.compiled import Array
+
+
+class SB3VecEnv(VecEnv):
+    """Each robot is one of Stable-Baselines3's environments, so all share one model.
+
+    `envs` is a `warehouse_env.vector_env`, or a Gymnasium vector wrapper of one. Episodes are
+    logged as by `VecMonitor`. Attributes and methods are those of `envs`, which all slots share.
+    """
+
+    def __init__(self, envs: Any) -> None:
+        warehouses_of(envs)
+        self.envs = envs
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        self._blank: list[dict[str, Any]] = []
+        self._began = time.monotonic()
+
+    def reset(self) -> Any:
+        if any(options != self._options[0] for options in self._options):
+            raise ValueError("All robots share their options: give set_options one dict.")
+        observations, infos = self.envs.reset(seed=self._seeds[0], options=self._options[0] or None)
+        self._reset_seeds()
+        self._reset_options()
+        self._masks = infos["action_mask"]
+        self._returns[:] = self._lengths[:] = 0
+        return observations
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Any, Array, Array, list[dict[str, Any]]]:
+        step = restarting_step(self.envs, self._actions)
+        observations, self._masks = step.frame
+        self._returns += step.rewards
+        self._lengths += 1
+        ended = step.terminated | step.truncated
+        return observations, step.rewards.astype(np.float32), ended, self._infos(step, ended)
+
+    def action_masks(self) -> Array:
+        """(slots, 5 * route_length) bool, as `MaskablePPO` takes them."""
+        self.envs.unwrapped.view()  # which refuses before the first reset
+        return self._masks.reshape(self.num_envs, -1).astype(bool)
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
+        """`action_masks` gives each slot its own. Any other method runs once."""
+        if method_name == "action_masks":
+            masks = self.action_masks()
+            return masks if indices is None else masks[list(self._get_indices(indices))]
+        result = getattr(self._holder(method_name), method_name)(*args, **kwargs)
+        return [result for _ in self._get_indices(indices)]
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self._holder(attr_name), attr_name)] * len(self._get_indices(indices))
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        setattr(self._holder(attr_name), attr_name, value)
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        return [False] * len(self._get_indices(indices))
+
+    def get_images(self) -> list[Array]:
+        """One for each warehouse."""
+        return list(self.envs.render())
+
+    def close(self) -> None:
+        self.envs.close()
+
+    def _holder(self, name: str) -> Any:
+        """The outermost layer that has this attribute."""
+        if name == "action_masks":
+            return self
+        layer = self.envs
+        while not hasattr(layer, name) and layer is not layer.unwrapped:
+            layer = layer.env
+        return layer
+
+    def _infos(self, step: Step, ended: Array) -> list[dict[str, Any]]:
+        # A dict a slot costs a fifth of a step, so empty ones are reused until a wrapper writes.
+        if not self._blank or any(self._blank):
+            self._blank = [{} for _ in range(self.num_envs)]
+        infos = self._blank.copy()
+        if step.final is None:
+            return infos
+        seconds = round(time.monotonic() - self._began, 6)
+        returns, lengths = self._returns.tolist(), self._lengths.tolist()
+        cut_short = (step.truncated & ~step.terminated).tolist()
+        for row, slot in enumerate(np.flatnonzero(ended).tolist()):
+            infos[slot] = {
+                "terminal_observation": row_of(step.final.observations, row),
+                "TimeLimit.truncated": cut_short[slot],
+                "episode": {"r": returns[slot], "l": lengths[slot], "t": seconds},
+            }
+        self._returns[ended] = self._lengths[ended] = 0
+        return infos

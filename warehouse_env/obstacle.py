@@ -1,0 +1,60 @@
+"""Views for a policy that drives every robot but one."""
+
+import numpy as np
+
+from warehouse_env.compiled import Array, frozen
+from warehouse_env.coordinator.state import Lease
+from warehouse_env.layout.distances import new_distances
+from warehouse_env.layout.grid import NOWHERE
+from warehouse_env.layout.roads import Access, new_roads, set_all_access
+from warehouse_env.settings import MAX_STEPS
+from warehouse_env.view import MapState, View
+
+
+class Obstacle:
+    """Shows one robot as declared dead, so that planners go round it and never count on it.
+
+    Its reach is barred, and so is the route that it is about to be sent. One serves one episode.
+    """
+
+    def __init__(self, first: View, robot: int) -> None:
+        self._robot = robot
+        steps = first.tables().steps
+        self._tables = new_distances(new_roads(first.layout), steps.nbytes, steps.itemsize == 4)
+
+    def shown_in(self, view: View, route: Array) -> View:
+        if view.lease[self._robot] == Lease.TAKEN_AWAY:
+            route = route[:0]
+        barred, access = view.barred.copy(), view._shut.access.copy()
+        cells = self._cells(view, route)
+        barred[cells], access[cells] = True, Access.CLOSED
+        roads = self._tables.roads
+        set_all_access(roads, access)
+        shut = (access, view.closed, view.closing, barred, roads.moves)
+
+        robots, masks = view.robots.copy(), view.action_masks.copy()
+        robots["lease"][self._robot] = max(view.lease[self._robot], Lease.DEAD)
+        robots["age"][self._robot] = MAX_STEPS
+        masks[:, 1:] &= ~np.isin(view.layout.neighbours[view.cells, 1:], cells)
+        masks[self._robot, 1:] = 0
+
+        shown = object.__new__(View)
+        # What the view has cached derives from the parts that change.
+        vars(shown).update({k: v for k, v in vars(view).items() if not hasattr(View, k)})
+        vars(shown).update(
+            robots=frozen(robots),
+            action_masks=frozen(masks),
+            _shut=MapState(int(roads.version[0]), *map(frozen, shut)),
+            _distances=self._tables,
+        )
+        return shown
+
+    def _cells(self, view: View, route: Array) -> list[int]:
+        known = view.robots[self._robot]
+        cells = view.padded_reach[self._robot, : known["reach_size"]].tolist()
+        cell = known["cell"]
+        for move in route:
+            if not move or (cell := view.moves[cell, move]) == NOWHERE:
+                break
+            cells.append(cell)
+        return [cell for cell in cells if cell != NOWHERE]
