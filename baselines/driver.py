@@ -19,7 +19,7 @@ class Driver:
         if (domain := getattr(self.policy, "domain", None)) not in (None, "warehouse"):
             raise ValueError(f"{self.name} drives {domain} scenarios, not warehouses.")
         #: Whether it gives arrays itself, from the view alone.
-        self.view_only = type(self.policy).act is Executor.act
+        self.view_only = getattr(self.policy.act, "__func__", None) is Executor.act
 
     def routes(self, view: View, observations: Any = None, first_slot: int = 0) -> Array:
         """(robots, route_length) `observations` are those of a vector environment."""

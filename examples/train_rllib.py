@@ -11,6 +11,7 @@ import os
 os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"  # read as Ray is imported
 
 from dataclasses import dataclass
+from functools import wraps
 
 import numpy as np
 import torch
@@ -36,6 +37,8 @@ ROLLOUT = 128  # steps of the warehouse
 
 @dataclass
 class Arguments:
+    """Train, then compare with a planner."""
+
     steps: int = 150_000  # of one robot
     seed: int = 0
     device: str = "cpu"
@@ -43,7 +46,7 @@ class Arguments:
     test_seeds: int = 5
 
 
-def main(arguments: Arguments):
+def main(arguments: Arguments) -> None:
     device = torch.device(arguments.device)
     if device.type not in ("cpu", "cuda"):
         raise ValueError(f"device: RLlib learns on cpu or cuda, not on {arguments.device!r}")
@@ -90,11 +93,8 @@ def main(arguments: Arguments):
     seeds = range(10**6, 10**6 + arguments.test_seeds)  # days that training never saw
     results = baselines.evaluate([trained, arguments.rival, "random"], seeds=seeds, **SETTINGS)
     print(results)
-    return results
 
 
 if __name__ == "__main__":
-    cli = typer.Typer(add_completion=False)
-    cli.command(help=__doc__)(Arguments)
-    if isinstance(arguments := cli(standalone_mode=False), Arguments):
-        main(arguments)
+    with_flags = wraps(Arguments, updated=())  # one for each field
+    typer.run(with_flags(lambda **flags: main(Arguments(**flags))))

@@ -5,6 +5,7 @@ python examples/train_sb3.py [--no-masks] [--steps N] [--device cuda]
 """
 
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
 
 import typer
@@ -26,6 +27,8 @@ SETTINGS = {
 
 @dataclass
 class Arguments:
+    """Train, then compare with a planner."""
+
     masks: bool = True  # MaskablePPO, or else PPO
     steps: int = 1_000_000  # of one robot
     warehouses: int = 16
@@ -36,7 +39,7 @@ class Arguments:
     out: Path = Path("trained")
 
 
-def main(arguments: Arguments):
+def main(arguments: Arguments) -> None:
     envs = SB3VecEnv(warehouse_env.vector_env(arguments.warehouses, **SETTINGS))
     model = (MaskablePPO if arguments.masks else PPO)(
         "MlpPolicy",
@@ -60,11 +63,8 @@ def main(arguments: Arguments):
     seeds = range(10**6, 10**6 + arguments.test_seeds)  # days that training never saw
     results = baselines.evaluate([policies, arguments.rival, "random"], seeds=seeds, **SETTINGS)
     print(results)
-    return results
 
 
 if __name__ == "__main__":
-    cli = typer.Typer(add_completion=False)
-    cli.command(help=__doc__)(Arguments)
-    if isinstance(arguments := cli(standalone_mode=False), Arguments):
-        main(arguments)
+    with_flags = wraps(Arguments, updated=())  # one for each field
+    typer.run(with_flags(lambda **flags: main(Arguments(**flags))))

@@ -5,6 +5,7 @@ python examples/train_torchrl.py [--steps N] [--device cuda]
 """
 
 from dataclasses import dataclass
+from functools import wraps
 
 import numpy as np
 import torch
@@ -31,6 +32,8 @@ ROLLOUT, EPOCHS, MINIBATCHES = 32, 3, 8
 
 @dataclass
 class Arguments:
+    """Train, then compare with a planner."""
+
     steps: int = 1_000_000  # of one robot
     warehouses: int = 16
     seed: int = 0
@@ -39,7 +42,7 @@ class Arguments:
     test_seeds: int = 5
 
 
-def main(arguments: Arguments):
+def main(arguments: Arguments) -> None:
     torch.manual_seed(arguments.seed)
     envs = warehouse_env.vector_env(arguments.warehouses, **SETTINGS)
     env = TorchRLEnv(envs, arguments.device)
@@ -101,11 +104,8 @@ def main(arguments: Arguments):
     seeds = range(10**6, 10**6 + arguments.test_seeds)  # days that training never saw
     results = baselines.evaluate([trained, arguments.rival, "random"], seeds=seeds, **SETTINGS)
     print(results)
-    return results
 
 
 if __name__ == "__main__":
-    cli = typer.Typer(add_completion=False)
-    cli.command(help=__doc__)(Arguments)
-    if isinstance(arguments := cli(standalone_mode=False), Arguments):
-        main(arguments)
+    with_flags = wraps(Arguments, updated=())  # one for each field
+    typer.run(with_flags(lambda **flags: main(Arguments(**flags))))

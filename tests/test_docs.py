@@ -11,6 +11,13 @@ from warehouse_env import Settings
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LIBRARY = re.compile(
+    r"^(?:from|import) (minari|sb3_contrib|stable_baselines3|torchrl)", re.MULTILINE
+)
+
+
+def samples(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
 def table(options):
@@ -52,8 +59,23 @@ def test_samples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     if page.name == "flatland.md" and not importlib.util.find_spec("flatland"):
         pytest.skip("needs the flatland extra")
     monkeypatch.chdir(tmp_path)
-    for sample in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(sample, {"__name__": "sample"})
+    for sample in samples(page):
+        if not LIBRARY.search(sample):
+            exec(sample, {"__name__": "sample"})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "sample",
+    [sample for page in PAGES for sample in samples(page) if LIBRARY.search(sample)],
+    ids=lambda sample: LIBRARY.search(sample)[1],
+)
+def test_samples_that_need_a_learning_library_run(sample, tmp_path, monkeypatch):
+    for library in LIBRARY.findall(sample):
+        pytest.importorskip(library)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    exec(sample, {"__name__": "sample"})
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ from warehouse_env.layout.roads import Access, new_roads, set_all_access
 from warehouse_env.settings import MAX_STEPS
 from warehouse_env.view import MapState, View
 
+_PROPERTIES = frozenset(vars(View))
+
 
 class Obstacle:
     """Shows one robot as declared dead, so that planners go round it and never count on it.
@@ -23,24 +25,22 @@ class Obstacle:
         self._tables = new_distances(new_roads(first.layout), steps.nbytes, steps.itemsize == 4)
 
     def shown_in(self, view: View, route: Array) -> View:
-        if view.lease[self._robot] == Lease.TAKEN_AWAY:
-            route = route[:0]
-        barred, access = view.barred.copy(), view._shut.access.copy()
+        taken, access = np.zeros(view.layout.size, bool), view._shut.access.copy()
         cells = self._cells(view, route)
-        barred[cells], access[cells] = True, Access.CLOSED
+        taken[cells], access[cells] = True, Access.CLOSED.value
         roads = self._tables.roads
         set_all_access(roads, access)
-        shut = (access, view.closed, view.closing, barred, roads.moves)
+        shut = (access, view.closed, view.closing, view.barred | taken, roads.moves)
 
         robots, masks = view.robots.copy(), view.action_masks.copy()
-        robots["lease"][self._robot] = max(view.lease[self._robot], Lease.DEAD)
-        robots["age"][self._robot] = MAX_STEPS
-        masks[:, 1:] &= ~np.isin(view.layout.neighbours[view.cells, 1:], cells)
+        robots["lease"][self._robot] = max(view.lease[self._robot], Lease.DEAD.value)
+        robots["age"][self._robot] = MAX_STEPS  # past doubt, so routes into it are taken back
+        masks[:, 1:] &= ~taken[view.layout.neighbours[view.cells, 1:]]
         masks[self._robot, 1:] = 0
 
         shown = object.__new__(View)
-        # What the view has cached derives from the parts that change.
-        vars(shown).update({k: v for k, v in vars(view).items() if not hasattr(View, k)})
+        # Without its cached properties, which derive from the parts that change.
+        vars(shown).update({k: v for k, v in vars(view).items() if k not in _PROPERTIES})
         vars(shown).update(
             robots=frozen(robots),
             action_masks=frozen(masks),
@@ -50,11 +50,11 @@ class Obstacle:
         return shown
 
     def _cells(self, view: View, route: Array) -> list[int]:
-        known = view.robots[self._robot]
-        cells = view.padded_reach[self._robot, : known["reach_size"]].tolist()
-        cell = known["cell"]
-        for move in route:
+        if (cell := view.cells[self._robot]) == NOWHERE:
+            return []
+        cells = view.padded_reach[self._robot, : view.robots["reach_size"][self._robot]].tolist()
+        for move in route.tolist():
             if not move or (cell := view.moves[cell, move]) == NOWHERE:
                 break
             cells.append(cell)
-        return [cell for cell in cells if cell != NOWHERE]
+        return cells

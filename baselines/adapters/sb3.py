@@ -8,6 +8,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from baselines.adapters.restarts import Step, restarting_step, warehouses_of
 from baselines.driver import row_of
+from warehouse_env import EpisodeError
 from warehouse_env.compiled import Array
 
 
@@ -24,6 +25,7 @@ class SB3VecEnv(VecEnv):
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._blank: list[dict[str, Any]] = []
+        self._masks: Array | None = None
         self._began = time.monotonic()
 
     def reset(self) -> Any:
@@ -49,7 +51,8 @@ class SB3VecEnv(VecEnv):
 
     def action_masks(self) -> Array:
         """(slots, 5 * route_length) bool, as `MaskablePPO` takes them."""
-        self.envs.unwrapped.view()  # which refuses before the first reset
+        if self._masks is None:
+            raise EpisodeError("There is no episode yet: call reset() first.")
         return self._masks.reshape(self.num_envs, -1).astype(bool)
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
@@ -86,7 +89,7 @@ class SB3VecEnv(VecEnv):
         return layer
 
     def _infos(self, step: Step, ended: Array) -> list[dict[str, Any]]:
-        # A dict a slot costs a fifth of a step, so empty ones are reused until a wrapper writes.
+        # To save making a dict for each slot, empty ones are reused until a wrapper writes in one.
         if not self._blank or any(self._blank):
             self._blank = [{} for _ in range(self.num_envs)]
         infos = self._blank.copy()

@@ -10,6 +10,20 @@ from pathlib import Path
 import pytest
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+# Once started, Ray asks cloud metadata services where it is running.
+OFFLINE = """
+import os, runpy, sys
+
+def refuse(event, arguments):
+    starts_ray = event == "subprocess.Popen" and "gcs_server" in str(arguments[1])
+    if starts_ray or event in ("socket.connect", "socket.sendto"):
+        print("The example must stay in its process:", event, file=sys.stderr, flush=True)
+        os._exit(1)
+
+sys.addaudithook(refuse)
+sys.argv.pop(0)
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
 
 
 @pytest.mark.slow
@@ -28,7 +42,7 @@ def test_it_learns_to_beat_random_moves(libraries, command, tmp_path):
         pytest.skip(f"needs {libraries}")
     script, *flags = command.split()
     done = subprocess.run(
-        [sys.executable, EXAMPLES / script, *flags, "--test-seeds", "2"],
+        [sys.executable, "-c", OFFLINE, EXAMPLES / script, *flags, "--test-seeds", "2"],
         cwd=tmp_path,
         env=os.environ | {"OMP_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1", "PYTHONUTF8": "1"},
         capture_output=True,
