@@ -2,15 +2,21 @@
 
 from typing import TYPE_CHECKING, Any
 
+import gymnasium
+
+from baselines.adapters.datasets import export_minari
 from baselines.batched import BatchedPolicy
 from baselines.learned.shield import Shield, VectorShield
-from baselines.planners.flow.lanes import learn_lanes
 from baselines.planners.custom import Problem, planner
+from baselines.planners.flow.lanes import learn_lanes
 from baselines.policy import Policy
 from baselines.registry import make, policy_names
 
 if TYPE_CHECKING:
     from baselines.compare.runner import evaluate
+
+gymnasium.register("fleetgym/Robot-v0", "baselines.adapters.robot:RobotEnv")
+gymnasium.register("fleetgym/Dispatch-v0", "baselines.adapters.dispatch:DispatchEnv")
 
 __all__ = [
     "BatchedPolicy",
@@ -19,6 +25,7 @@ __all__ = [
     "Shield",
     "VectorShield",
     "evaluate",
+    "export_minari",
     "learn_lanes",
     "make",
     "planner",

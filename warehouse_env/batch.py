@@ -1,6 +1,7 @@
 """Warehouses stepped together through the one kernel. The faces are thin skins on this."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from warehouse_env.layout.roads import set_all_access
 from warehouse_env.observations import observation_layout
 from warehouse_env.problem import Problem, build_problem
 from warehouse_env.settings import MAX_STEPS, Settings
+from warehouse_env.threads import share_out
 from warehouse_env.view import MapState, View, map_state
 from warehouse_env.world import new_world, with_order_room
 
@@ -46,7 +48,10 @@ class Outputs(NamedTuple):
 class Batch:
     """Owns the episodes, and all that happens between two calls of the kernel."""
 
-    def __init__(self, settings: Settings, warehouses: int, fixed_fleet: bool) -> None:
+    def __init__(
+        self, settings: Settings, warehouses: int, fixed_fleet: bool, threads: int = 1
+    ) -> None:
+        self.threads = min(threads, warehouses)
         self.given = settings
         self.base = build_problem(settings)
         self.fixed_fleet = fixed_fleet
@@ -64,7 +69,7 @@ class Batch:
         self._episodes: dict[int, Episode] = {}
         self._worlds: engine.Worlds = None
         self._wide = False
-        self._priced: set[int] = set()  # warehouses whose allocator is the user's cost
+        self._priced: set[int] = set()  # warehouses whose allocator is a cost function
         self._views: dict[int, View] = {}
         self._shut: dict[int, MapState] = {}
 
@@ -189,7 +194,7 @@ class Batch:
         self._views.pop(index, None)
         self._shut.pop(index, None)
         self._priced.discard(index)
-        if callable(episode.problem.settings.allocator):
+        if episode.problem.cost is not None:
             self._priced.add(index)
 
     def _advance(self, mode: int, actions: Array | None = None) -> Outputs:
@@ -198,9 +203,13 @@ class Batch:
             actions = np.zeros((*shape, self.given.route_length), np.int64)
         rewards, masks = np.empty(shape), np.empty((*shape, 5), np.int8)
         rows = np.empty((*shape, self.columns), np.float32)
-        flagged = engine.advance(
-            self._worlds, mode, actions, self.limits, self.flags, rewards, rows, masks
-        )
+        arguments = self._worlds, mode, actions, self.limits, self.flags, rewards, rows, masks
+        if self.threads == 1:
+            flagged = engine.advance(*arguments, 0, len(self.flags))
+        else:
+            flagged = any(
+                share_out(partial(engine.advance, *arguments), len(self.flags), self.threads)
+            )
         if mode == engine.OBSERVE_ONLY:
             return Outputs(rows, masks, rewards, False)
         self._views = {}
@@ -219,9 +228,9 @@ class Batch:
     def _allocate_by_cost(self, index: int) -> bool:
         """Returns whether any order was given out."""
         problem, _, world = self._episodes[index]
-        if not world.book.extent["pending"][0] or not callable(cost := problem.settings.allocator):
+        if not world.book.extent["pending"][0] or problem.cost is None:
             return False
-        pairs = match_by_cost(self.view(index), cost, world.rules.starvation_steps)
+        pairs = match_by_cost(self.view(index), problem.cost, world.rules.starvation_steps)
         self._give(index, pairs)
         return len(pairs) > 0
 

@@ -60,13 +60,16 @@ def advance(
     rewards: Array,
     observations: Array,
     masks: Array,
+    first: int,
+    end: int,
 ) -> bool:
-    """Step the worlds that the mode names, and observe all. Returns whether any raised a flag.
+    """Of the worlds from `first` to `end`, step those that the mode names, and observe all.
 
-    Each is observed while its arrays are still in the cache. `observations` may have no columns.
+    Returns whether any raised a flag. Each is observed while its arrays are still in the cache.
+    `observations` may have no columns. Worlds share nothing that changes, so threads may split them.
     """
     flagged = False
-    for index in range(len(worlds)):
+    for index in range(first, end):
         world = worlds[index]
         if mode == STEP_ALL or (mode == BEGIN_NEW and world.clock[0] == NOT_BEGUN):
             _act(world, actions[index])

@@ -20,6 +20,7 @@ from warehouse_env.truth import global_state
 from warehouse_env.view import View
 
 MAX_SLOTS = 1 << 20
+MAX_THREADS = 256
 
 
 class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
@@ -27,7 +28,8 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
 
     `reset(seed=s)` gives warehouse w the day of `parallel_env().reset(seed=s + w)`. A warehouse
     that ends restarts by itself: on the next step, or at once with `autoreset_mode="SameStep"`.
-    `infos["action_mask"]` has a row for each slot.
+    `infos["action_mask"]` has a row for each slot. `threads` share out the warehouses, and change
+    no result.
     """
 
     def __init__(
@@ -35,16 +37,21 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
         warehouses: int = 8,
         scenario: str | os.PathLike[str] | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int = 1,
         **settings: Any,
     ) -> None:
         if not isinstance(warehouses, int | np.integer) or not 1 <= warehouses <= MAX_SLOTS:
             raise ValueError(f"warehouses: must be from 1 to {MAX_SLOTS}, not {warehouses!r}")
+        if not isinstance(threads, int | np.integer) or not 1 <= threads <= MAX_THREADS:
+            raise ValueError(f"threads: must be from 1 to {MAX_THREADS}, not {threads!r}")
         modes = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
         if autoreset_mode not in (*modes, *(mode.value for mode in modes)):
             raise ValueError(
                 f"autoreset_mode: must be NextStep or SameStep, not {autoreset_mode!r}"
             )
-        self._batch = Batch(load_settings(scenario, **settings), warehouses, fixed_fleet=True)
+        self._batch = Batch(
+            load_settings(scenario, **settings), warehouses, fixed_fleet=True, threads=int(threads)
+        )
         self.settings = self._batch.base.settings
         self.warehouses, self.robots = int(warehouses), self.settings.robots
         self.num_envs = self.warehouses * self.robots

@@ -10,8 +10,8 @@ import warehouse_env
 from baselines.batched import BatchedPolicy
 from baselines.learned.drivers import Chooser
 from baselines.planners.flow import Flow
-from baselines.search.query import Query
 from baselines.planners.flow.lanes import STEP
+from baselines.search.query import Query
 from warehouse_env import Lease, View
 from warehouse_env.compiled import Array
 from warehouse_env.layout.distances import look_up
