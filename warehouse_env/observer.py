@@ -8,7 +8,7 @@ from warehouse_env.compiled import Array, kernel
 from warehouse_env.layout.distances import Distances, new_distances, tables_in_use
 from warehouse_env.layout.roads import Roads
 from warehouse_env.observations import Canvas, new_canvas, observation_layout, write_observations
-from warehouse_env.settings import Settings
+from warehouse_env.scenarios import load_settings
 from warehouse_env.view import View
 
 _LEAST_TABLE_BYTES = 256 << 20
@@ -26,13 +26,12 @@ class Observer:
     ) -> None:
         if observation not in ("flat", "compact"):
             raise ValueError(f"observation: must be 'flat' or 'compact', not {observation!r}")
-        radius = Settings(view_radius=view_radius).view_radius
-        self._layout, self._given = view.layout, view.tables()
-        self.tables = self._given
+        radius = load_settings(view_radius=view_radius).view_radius
+        self._layout, self._robots, self.tables = view.layout, len(view.agents), view.tables()
         if move_costs is not None:
             costs = _checked_costs(view, move_costs)
             wide = outgrows_16_bits(view, 2 * costs[view.layout.neighbours >= 0].mean())
-            self.tables = tables_under(view, self._given.roads, costs, wide)
+            self.tables = tables_under(view, self.tables.roads, costs, wide)
         lease = view.heartbeat_timeout_steps
         self.canvas = new_canvas(view.layout, observation == "compact", radius, lease, self.tables)
         *_, last = observation_layout(observation, radius).values()
@@ -43,9 +42,12 @@ class Observer:
         return self.rows(view, view.robots.copy())
 
     def rows(self, view: View, robots: Array) -> Array:
-        """For a changed copy of `view.robots`, such as with other goals."""
-        if view.layout != self._layout:
-            raise ValueError("This view is of another map: make an Observer after each reset.")
+        """For compiled policies: from `view.robots` with other cells or goals, unchecked."""
+        same_map = view.layout is self._layout or np.array_equal(
+            view.layout.kinds, self._layout.kinds
+        )
+        if not same_map or len(robots) != self._robots:
+            raise ValueError("This view is of another map or fleet: start afresh after each reset.")
         rows = np.empty((len(robots), self.size), np.float32)
         _observe(self.canvas, robots, view.padded_reach, view.action_masks, self.tables, rows)
         return rows

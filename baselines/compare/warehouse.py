@@ -13,7 +13,8 @@ from warehouse_env.compiled import Array
 from warehouse_env.problem import Problem, build_problem
 from warehouse_env.validation import parse_call
 
-DEFAULT_POLICIES = ("random", "astar", "pibt", "whca", "flow")  # `run` takes the last
+# `run` takes the last.
+DEFAULT_POLICIES = ("random", "astar", "pibt", "whca", "learned_local", "learned", "flow")
 _SAMPLED_GOALS = 128
 
 

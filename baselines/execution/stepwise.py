@@ -1,5 +1,7 @@
 """Policies that decide one step at a time: they rank each robot's moves, and PIBT settles them."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
@@ -21,7 +23,7 @@ class StepwiseOptions(ExecutionOptions):
 class Stepwise(Executor):
     """Subclasses call `guide` in `prepare`, and give `preferences`."""
 
-    Options = StepwiseOptions
+    Options: ClassVar[type[ExecutionOptions]] = StepwiseOptions
     shares_goals = True
     looks_past_goal = False
 

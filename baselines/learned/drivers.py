@@ -21,7 +21,7 @@ from warehouse_env.compiled import Array
 from warehouse_env.validation import Options
 
 _BUILDER = {"observation": "flat", "view_radius": surroundings.RADIUS, "move_costs": "lanes"}
-_ONE_WAY = 40  # the price of opposing traffic, where no shield parts robots that meet head-on
+_ONE_WAY = 20  # the price of opposing traffic, where no shield parts robots that meet head-on
 # (robots, size) inputs and (robots, 5) allowed moves -> a score for each move, all in their frames
 Chooser = Callable[[Array, Array], Array]
 
@@ -33,14 +33,12 @@ class NetworkOptions(Options):
 
 
 class LearnedOptions(NetworkOptions, StepwiseOptions):
-    temperature: float = Field(
-        0, ge=0, le=100, description="0 takes the network's favourite move; 1 draws as it learned"
-    )
+    temperature: float = Field(0, ge=0, le=100, description="Above 0, moves are drawn at random")
 
 
 class LocalOptions(NetworkOptions):
     temperature: float = Field(
-        0.5, ge=0, le=100, description="With 0, two robots can block each other for good"
+        0.7, ge=0, le=100, description="With 0, two robots can block each other for good"
     )
 
 
@@ -68,18 +66,18 @@ class NetworkDriver:
         write_surroundings(self.frames, self.observer.tables, robots, rows, inputs)
         return inputs
 
-    def scores(self, inputs: Array, allowed: Array) -> Array:
+    def scores(self, inputs: Array, allowed: Array, step: int) -> Array:
         """(robots, 5) By true action; minus infinity where not `allowed`."""
         if self._choose:
             turned = self._choose(inputs, allowed)
         else:
             turned = self.model(inputs)
+            if np.isnan(turned).any():
+                raise ValueError(f"At step {step}, {self.name} gave NaN: check its weights.")
             if self.options.temperature:
                 turned += self.options.temperature * self.random.gumbel(size=turned.shape)
-        scores = np.empty(turned.shape, np.float32)
-        scores[np.arange(len(scores))[:, None], self.true_actions()] = np.where(
-            allowed, turned, -np.inf
-        )
+        scores, robots = np.empty(turned.shape, np.float32), np.arange(len(turned))[:, None]
+        scores[robots, self.true_actions()] = np.where(allowed, turned, -np.inf)
         return scores
 
     def true_actions(self) -> Array:
@@ -88,7 +86,7 @@ class NetworkDriver:
 
 
 class Learned(NetworkDriver, Stepwise):
-    """A network that learned from `flow`, and then by itself. It drives through the shield."""
+    """A network that learned to imitate `flow`. It drives through the shield."""
 
     name = "learned"
     observation = _BUILDER | {"inputs": "traffic-1", "size": surroundings.SIZE + TRAFFIC_SIZE}
@@ -108,7 +106,7 @@ class Learned(NetworkDriver, Stepwise):
         robots["cell"][query.robots], robots["goal"][query.robots] = cells, query.goals[:, 0]
         inputs = self.own_inputs(robots, self.observer.rows(self.view, robots))
         write_traffic(self._traffic, self.frames, self.usher, lanes, robots, query.robots, inputs)
-        return self.scores(inputs, self.frames.allowed)[query.robots]
+        return self.scores(inputs, self.frames.allowed, self.view.step)[query.robots]
 
 
 class LearnedLocal(NetworkDriver):
@@ -134,11 +132,13 @@ class LearnedLocal(NetworkDriver):
         return as_actions(view, self.moves(view)[:, None])
 
     def moves(self, view: View) -> Array:
+        if not hasattr(self, "observer"):
+            raise ValueError("Call policy.reset(env.view()) after each env.reset().")
         robots = view.robots.copy()
         rows = self.observer.rows(view, robots)
         inputs = self.own_inputs(robots, rows)
         write_local(self._memory, self.frames, self.observer.tables, robots, rows, inputs)
         unmasked = np.take_along_axis(view.action_masks, self.true_actions(), axis=1) > 0
-        moves = self.scores(inputs, self.frames.allowed & unmasked).argmax(axis=1)
+        moves = self.scores(inputs, self.frames.allowed & unmasked, view.step).argmax(axis=1)
         self._memory.last["tried"] = moves
         return moves

@@ -40,7 +40,7 @@ class _Settler(Stepwise):
 
     def preferences(self, query: Query, cells: Array) -> Array:
         scores = self.wishes[query.robots]
-        # A silent robot is planned from where its last command ends, of which its wish knew nothing.
+        # A silent robot is planned from where its last command ends, not from where it wished.
         scores[cells != self.view.cells[query.robots]] = _ONE_HOT[0]
         return scores
 
@@ -48,8 +48,8 @@ class _Settler(Stepwise):
 class Shield:
     """Wraps a policy whose action for each robot is a move, or five scores, one for each move.
 
-    PIBT tries a robot's moves from the highest score down, and those of equal score nearest its goal
-    first. The result has no safety stop under any mix of faults.
+    PIBT tries a robot's moves from the highest score down, and those of equal score nearest its
+    goal first. The result has no safety stop under any mix of faults.
     """
 
     def __init__(self, policy: Any, **options: Any) -> None:
@@ -79,7 +79,7 @@ class Shield:
 
 
 class VectorShield(VectorWrapper):
-    """The vector environment behind the shield: `step` takes a move, or five scores, for each slot."""
+    """A shielded vector environment: `step` takes a move, or five scores, for each slot."""
 
     def __init__(self, envs: Any, **options: Any) -> None:
         super().__init__(envs)

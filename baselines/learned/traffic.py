@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.learned.surroundings import ACTIONS, SIZE, Frames, best_move, window_cell, within
-from baselines.search.usher import Usher, rests
-from warehouse_env import Job
-from warehouse_env.compiled import Array, Record, inlined, kernel, records, unsigned
+from baselines.search.usher import Usher, dwell_steps
+from warehouse_env.compiled import Array, Record, inlined, kernel, records, signed, unsigned
 from warehouse_env.layout.distances import Distances, table_row
 from warehouse_env.layout.grid import NOWHERE, OPPOSITE
 from warehouse_env.layout.roads import onward
@@ -18,14 +17,15 @@ from warehouse_env.layout.roads import onward
 # Along a way, steps are summed in these spans.
 _SPAN_OF_STEP = np.array([0, 1, 2, 3, 4, 4, 5, 5, 6, 6, 6, 6])
 _HORIZON, _SPANS = len(_SPAN_OF_STEP), int(_SPAN_OF_STEP[-1]) + 1
-_JAM_MEMORY = 0.85
-_NEAR, _FAR = within(3), within(4)
-_MOVES_AWAY = np.array([next(m for m in range(5) if place < within(m)) for place in range(_FAR)])
+_JAM_MEMORY, _JAM_RISE = 0.85, 0.4
+_NOW_CELLS, _SOON_CELLS, _JAM_CELLS = within(3), within(4), within(5)
+_MOVES_AWAY = np.searchsorted([within(moves) for moves in range(5)], range(_SOON_CELLS), "right")
+# The parts of the inputs, in order.
 _NOW_FIGURES, _SOON_FIGURES, _WAY_FIGURES = 6, 6, 4
-_SOON_AT = _NOW_FIGURES * _NEAR
-_WAYS_AT = _SOON_AT + _SOON_FIGURES * _FAR
+_SOON_AT = _NOW_FIGURES * _NOW_CELLS
+_WAYS_AT = _SOON_AT + _SOON_FIGURES * _SOON_CELLS
 _JAMS_AT = _WAYS_AT + 5 * _SPANS * _WAY_FIGURES
-_LAST_AT = _JAMS_AT + within(5)
+_LAST_AT = _JAMS_AT + _JAM_CELLS
 TRAFFIC_SIZE = _LAST_AT + 5
 _ANY = 5  # the column of `counts` that sums the five actions
 WAYPOINT = records(cell=np.int32, action=np.int32)
@@ -37,21 +37,17 @@ class Traffic(NamedTuple):
     turns: Array  # (cells,) when the robot there chooses, in PIBT's order
     jams: Array  # (cells,) how often of late a robot there got no nearer
     last_cells: Array  # (robots,)
-    dwell: int  # steps at a station
+    service_steps: int
 
 
 def new_traffic(cells: int, robots: int, service_steps: int) -> Traffic:
-    counts, ways = (
-        np.zeros((cells, _HORIZON + 1, 6), np.uint8),
-        np.zeros((robots, _HORIZON + 1), WAYPOINT),
-    )
     return Traffic(
-        counts,
-        ways,
-        np.zeros(cells, np.int32),
-        np.zeros(cells, np.float32),
-        np.full(robots, NOWHERE),
-        service_steps,
+        counts=np.zeros((cells, _HORIZON + 1, 6), np.uint8),
+        ways=np.zeros((robots, _HORIZON + 1), WAYPOINT),
+        turns=np.zeros(cells, np.int32),
+        jams=np.zeros(cells, np.float32),
+        last_cells=np.full(robots, NOWHERE),
+        service_steps=service_steps,
     )
 
 
@@ -65,28 +61,26 @@ def write_traffic(
     agents: Array,
     inputs: Array,
 ) -> None:
-    """Fill TRAFFIC_SIZE columns for the robots in `agents`. The others are expected to stand."""
+    """Fill TRAFFIC_SIZE columns, which hold zeros, for the robots in `agents`. Others stand."""
     for number, known in enumerate(robots):
         _expect_to_stand(traffic, number, known)
     for turn, agent in enumerate(usher.order[: len(agents)]):
         known = robots[agents[agent]]
         traffic.turns[known.cell] = turn
-        dwell = (
-            _HORIZON if rests(usher, known, known.goal) else traffic.dwell * (known.job != Job.GOAL)
-        )
+        dwell = dwell_steps(usher, known, known.goal, traffic.service_steps)
         _expect_to_drive(traffic, lanes, agents[agent], known, dwell)
     _note_jams(traffic, lanes, robots, agents)
     for number in range(len(robots)):
         _count(traffic, number, 1)
     for number in agents:
         known, out = robots[number], inputs[number, SIZE:]
-        out.fill(0)
-        _count(traffic, number, -1)
+        actions = ACTIONS[frames.of_robot[number]]
+        _count(traffic, number, -1)  # a robot is not its own traffic
         _write_window(traffic, frames, number, known.cell, inputs)
-        _write_ways(traffic, lanes, known, ACTIONS[frames.of_robot[number]], out[_WAYS_AT:])
+        _write_ways(traffic, lanes, known, actions, out[_WAYS_AT:])
         _count(traffic, number, 1)
         for action in range(5):
-            beside = lanes.roads.neighbours[known.cell, ACTIONS[frames.of_robot[number], action]]
+            beside = lanes.roads.neighbours[known.cell, actions[action]]
             out[_LAST_AT + action] = beside == traffic.last_cells[number]
     for number, known in enumerate(robots):
         _count(traffic, number, -1)
@@ -96,19 +90,20 @@ def write_traffic(
 @inlined
 def _note_jams(traffic: Traffic, lanes: Distances, robots: Array, agents: Array) -> None:
     for cell in range(len(traffic.jams)):
+        # Cut off, or it would sink into subnormal numbers, which are slow.
         traffic.jams[cell] = _JAM_MEMORY * traffic.jams[cell] * (traffic.jams[cell] > 1e-3)
     for number in agents:
         known, last = robots[number], traffic.last_cells[number]
         to_go = lanes.steps[table_row(lanes, known.goal)]
         if last != NOWHERE and to_go[known.cell] >= to_go[last]:
-            traffic.jams[last] += 0.4
+            traffic.jams[last] += _JAM_RISE
 
 
 @inlined
 def _expect_to_stand(traffic: Traffic, number: int, known: Record) -> None:
     traffic.turns[known.cell] = -1
     for step, waypoint in enumerate(traffic.ways[number]):
-        waypoint.cell = known.cell if step <= traffic.dwell else NOWHERE
+        waypoint.cell = known.cell if step <= traffic.service_steps else NOWHERE
         waypoint.action = 0
 
 
@@ -116,7 +111,7 @@ def _expect_to_stand(traffic: Traffic, number: int, known: Record) -> None:
 def _expect_to_drive(
     traffic: Traffic, lanes: Distances, number: int, known: Record, dwell: int
 ) -> None:
-    to_go, cell = lanes.steps[table_row(lanes, known.goal)], np.int64(known.cell)
+    to_go, cell = lanes.steps[table_row(lanes, known.goal)], signed(known.cell)
     for waypoint in traffic.ways[number]:
         waypoint.cell = cell if dwell >= 0 else NOWHERE
         waypoint.action = _next_move(lanes, to_go, cell, known.goal)
@@ -141,35 +136,44 @@ def _count(traffic: Traffic, number: int, change: int) -> None:
 
 @inlined
 def _write_window(traffic: Traffic, frames: Frames, number: int, here: int, inputs: Array) -> None:
-    """Who is on each cell now, and who will be when this robot could get there."""
     out, actions = inputs[number, SIZE:], ACTIONS[frames.of_robot[number]]
-    for place in range(_LAST_AT - _JAMS_AT):
+    for place in range(_JAM_CELLS):
         cell = window_cell(frames, number, here, place, inputs)
         if cell == NOWHERE:
             continue
         out[_JAMS_AT + place] = traffic.jams[cell]
-        if place >= _FAR:
-            continue
-        counts, step = traffic.counts[cell], max(_MOVES_AWAY[place], 1)
-        soon = out[_SOON_AT + _SOON_FIGURES * place :]
-        for side in range(4):
-            soon[side] = counts[step, actions[side + 1]]
-        soon[4], soon[5] = counts[step - 1, _ANY], counts[step + 1, _ANY]
-        if place < _NEAR:
-            now = out[_NOW_FIGURES * place :]
-            for action in range(5):
-                now[action] = counts[0, actions[action]]
-            now[5] = counts[0, _ANY] * (traffic.turns[cell] < traffic.turns[here])
+        if place < _SOON_CELLS:
+            soon = out[_SOON_AT + _SOON_FIGURES * place :]
+            _write_soon(traffic.counts[cell], max(_MOVES_AWAY[place], 1), actions, soon)
+        if place < _NOW_CELLS:
+            first = traffic.turns[cell] < traffic.turns[here]
+            _write_now(traffic.counts[cell, 0], first, actions, out[_NOW_FIGURES * place :])
+
+
+@inlined
+def _write_now(counts: Array, chooses_first: bool, actions: Array, out: Array) -> None:
+    """Where the robot on a cell would like to go, and whether it chooses before this one."""
+    for action in range(5):
+        out[action] = counts[actions[action]]
+    out[5] = counts[_ANY] * chooses_first
+
+
+@inlined
+def _write_soon(counts: Array, step: int, actions: Array, out: Array) -> None:
+    """Who will be on a cell at the first step that this robot could be, just before, and after."""
+    for side in range(4):
+        out[side] = counts[step, actions[side + 1]]
+    out[4], out[5] = counts[step - 1, _ANY], counts[step + 1, _ANY]
 
 
 @inlined
 def _write_ways(
     traffic: Traffic, lanes: Distances, known: Record, actions: Array, out: Array
 ) -> None:
-    """For each first move, and the cheapest way on from it: robots met, and met head-on."""
+    """For each first move, and the cheapest way on: robots met, head-on, there now; and jams."""
     to_go = lanes.steps[table_row(lanes, known.goal)]
     for first in range(5):
-        action, cell = actions[first], np.int64(known.cell)
+        action, cell = actions[first], signed(known.cell)
         for step in range(_HORIZON):
             cell = onward(lanes.roads, cell, action, known.goal)
             if cell == NOWHERE:

@@ -26,6 +26,8 @@ from warehouse_env.layout.distances import Distances, cost_of_move, table_row
 from warehouse_env.layout.grid import NOBODY, NOWHERE
 from warehouse_env.layout.roads import onward
 
+RESTS = 1 << 30  # a dwell with no end
+
 
 class Usher(NamedTuple):
     crowd: Crowd
@@ -57,16 +59,18 @@ def new_usher(view: View, rule: DeadEnds, overrules: bool, wait_cost: int) -> Us
 
 
 @inlined
-def rests(usher: Usher, known: Record, goal: int) -> bool:
-    """Whether a robot will stay on the cell that it is heading for."""
-    return usher.one_shot or known.job == Job.IDLE or goal != known.goal
+def dwell_steps(usher: Usher, known: Record, goal: int, service_steps: int) -> int:
+    """How long a robot will stand on the cell that it is heading for."""
+    if usher.one_shot or known.job == Job.IDLE or goal != known.goal:
+        return RESTS
+    return 0 if known.job == Job.GOAL else service_steps
 
 
 @kernel
 def line_up(usher: Usher, tables: Distances, query: Query, robots: Array, cells: Array) -> None:
     for agent, robot in enumerate(query.robots):
         cell, goal = cells[agent], query.goals[agent, 0]
-        resting = cell == goal and rests(usher, robots[robot], goal)
+        resting = cell == goal and dwell_steps(usher, robots[robot], goal, 0) == RESTS
         to_go = tables.steps[table_row(tables, goal)]
         rank = priority(resting, cell, to_go, tables.roads.moves, usher.ends, query, agent)
         heap.push(usher.sorter, rank, agent)
@@ -89,9 +93,7 @@ def move(
         agent, own = crowd.agents[number], scores[number]
         agent.goal = query.goals[number, 0]
         # A robot with a preference makes way by itself; backing off as well would jam dead ends.
-        guided = min(own[0], own[1], own[2], own[3], own[4]) < max(
-            own[0], own[1], own[2], own[3], own[4]
-        )
+        guided = _prefers_any(own)
         agent.dead_ends = min(usher.dead_ends, DeadEnds.BAYS.value) if guided else usher.dead_ends
         row = table_row(tables, agent.goal)
         noise = scramble(query.key, usher.clock[0] * len(cells) + number)
@@ -108,6 +110,14 @@ def move(
     settle(crowd, tables, usher.order[: len(cells)])
     lift(crowd, next_cells)
     set_obstacles(crowd, query.fixed, NOBODY)
+
+
+@inlined
+def _prefers_any(scores: Array) -> bool:
+    differ = False
+    for action in range(1, 5):
+        differ |= scores[action] != scores[0]
+    return differ
 
 
 @inlined

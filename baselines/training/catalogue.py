@@ -8,9 +8,9 @@ from typing import Any
 from warehouse_env.validation import unknown
 
 _BUILT_IN = {
-    "learned": "baselines.training.drivers:LearnedRecipe",
+    "learned": "baselines.training.imitation:LearnedRecipe",
     "learned_allocation": "baselines.training.allocation:AllocationRecipe",
-    "learned_local": "baselines.training.drivers:LocalRecipe",
+    "learned_local": "baselines.training.reinforcement:LocalRecipe",
 }
 
 

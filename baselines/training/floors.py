@@ -41,6 +41,7 @@ def draw_day(rng: np.random.Generator, most_crowded: float, orders: bool) -> dic
     """Settings: a training map, a fleet on up to that share of its floor, and perhaps faults."""
     floor = str(rng.choice(TRAINING_MAPS_WITH_STATIONS if orders else TRAINING_MAPS))
     layout = load_layout(floor)
+    work: dict[str, Any]
     if orders:
         robots = int(rng.uniform(0.2, 1) * np.count_nonzero(layout.kinds == Kind.PARKING))
         work = {"order_rate": robots * rng.uniform(0.004, 0.025)}

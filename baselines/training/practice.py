@@ -1,110 +1,131 @@
-"""A learner driving one warehouse, and what it saw, chose and gained there."""
+"""What the recipes of the two warehouse agents share: days to practise on, and a yardstick."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from scipy import ndimage
+import torch
 
 import warehouse_env
-from baselines.batched import BatchedPolicy
-from baselines.learned.drivers import Chooser
-from baselines.planners.flow import Flow
-from baselines.planners.flow.lanes import STEP
-from baselines.search.query import Query
+from baselines.training.floors import TRAINING_MAPS, draw_day
+from baselines.training.recipe import Recipe
 from warehouse_env import Lease, View
 from warehouse_env.compiled import Array
-from warehouse_env.layout.distances import look_up
 
-_USUAL_COST = 2 * STEP
-_NEIGHBOURHOOD = np.add.outer(abs(np.arange(-2, 3)), abs(np.arange(-2, 3)))[None] <= 2
+_DAYS_WITH_GOALS, _DAYS_WITH_ORDERS = 7, 3  # side by side in a round
+_STRETCHES = 6
+STRETCH_STEPS = 32
+_YARDSTICK = {"map": TRAINING_MAPS[0], "task": "goals", "robots": 120}
+_YARDSTICK_STEPS = 128
+_FIRST_SEED = 2**32  # tests and benchmarks use those below
 
 
-class Stretch(NamedTuple):
-    """Arrays of (steps, robots, ...). Moves are in each robot's own frame."""
+class Choice(NamedTuple):
+    """One step, with a row for each robot. Moves are in the robot's own frame."""
 
     inputs: Array
     allowed: Array
     logits: Array
     draws: Array  # the logits with noise: the robot tried the highest first
-    labels: Array  # the teacher's move
-    rewards: Array
-    deciding: Array  # whether the robot was heard, and free to move
-    cells: Array
+    deciding: Array  # whether it was heard, and free to move
 
 
-class _Teacher(Flow):
-    """Labels are the moves that it wishes for. Those left by PIBT would teach waiting in jams."""
+class Day:
+    """A warehouse that the network drives."""
 
-    def prepare(self, view: View) -> None:
-        super().prepare(view)
-        self.wishes = np.zeros(len(view.agents), np.int64)
+    def __init__(self, recipe: "DriverRecipe", settings: dict[str, Any], seed: int) -> None:
+        self.env = warehouse_env.parallel_env(observation="compact", **settings)
+        self.env.reset(seed=seed)
+        self.seed, self._recipe, self._rng = seed, recipe, np.random.default_rng(seed)
+        self._chosen: tuple[Array, Array, Array, Array] | None = None
+        self.learner = recipe.learner(self._choose)
+        self.learner.reset(self.env.view(), seed)
 
-    def preferences(self, query: Query, cells: Array) -> Array:
-        scores = super().preferences(query, cells)
-        self.wishes[query.robots] = scores.argmax(axis=1)
-        return scores
+    def drive(self, steps: int) -> Iterator[tuple[View, Choice, Array]]:
+        """Take steps. Yields the view before each, the choice, and the environment's rewards."""
+        for _ in range(steps):
+            if not self.env.agents:
+                return
+            view, self._chosen = self.env.view(), None
+            _, rewards, *_ = self.env.step(self.act(view))
+            if self._chosen:  # else the execution layer was leading the fleet out of a jam
+                free = (
+                    (view.report_age == 0) & (view.service_left == 0) & (view.lease == Lease.LIVE)
+                )
+                yield view, Choice(*self._chosen, free), np.fromiter(rewards.values(), np.float32)
 
-
-class Practice:
-    def __init__(
-        self,
-        learner: Callable[[Chooser], Any],
-        network: Callable[[Array], Array],
-        settings: dict[str, Any],
-        rng: np.random.Generator,
-        taught: bool,
-    ) -> None:
-        self._network, self._rng, seed = network, rng, int(rng.integers(2**32, 2**62))
-        self.envs = warehouse_env.vector_env(1, observation="compact", **settings)
-        self.envs.reset(seed=seed)
-        # Under one seed, the two lay the same lanes.
-        self._learner = BatchedPolicy(self.envs, lambda: learner(self._choose), seed)
-        self._teacher = BatchedPolicy(self.envs, _Teacher, seed) if taught else None
-        self._noise = 0.0 if taught else 1.0
-        self._chosen: tuple[Array, ...] = ()
-
-    def drive(self, steps: int) -> Stretch:
-        return Stretch(*map(np.stack, zip(*(self._step() for _ in range(steps)), strict=True)))
-
-    def around(self, cells: Array, values: Array) -> Array:
-        """For each step and robot, the sum of the values of the others within two moves."""
-        layout, steps = self.envs.view().layout, np.arange(len(cells))[:, None]
-        grid = np.zeros((len(cells), layout.size), np.float32)
-        grid[steps, cells] = values
-        sums = ndimage.correlate(
-            grid.reshape(-1, *layout.kinds.shape), _NEIGHBOURHOOD, mode="constant"
-        )
-        return sums.reshape(grid.shape)[steps, cells] - values
+    def act(self, view: View) -> dict[str, Any]:
+        return self.learner.act({}, view)
 
     def _choose(self, inputs: Array, allowed: Array) -> Array:
-        logits = self._network(inputs)
-        draws = np.where(
-            allowed, logits + self._noise * self._rng.gumbel(size=logits.shape), -np.inf
-        )
-        self._chosen, self._fresh = (inputs, allowed.copy(), logits, draws), True
+        with torch.no_grad():
+            logits = self._recipe.network(self._recipe.tensor(inputs)).numpy(force=True)
+        noise = self._recipe.noise * self._rng.gumbel(size=logits.shape)
+        draws = np.where(allowed, logits + noise, -np.inf)
+        self._chosen = inputs, allowed.copy(), logits, draws
         return draws
 
-    def _step(self) -> Stretch:
-        view, self._fresh = self.envs.view(), False
-        actions, policy = self._learner.act(), self._learner.policies[0]
-        taught = actions
-        if self._teacher:
-            self._teacher.act()
-            taught = self._teacher.policies[0].wishes
-        labels = (policy.true_actions() == taught[:, None]).argmax(axis=1)
-        _, penalties, solved, *_ = self.envs.step(actions)
-        free = (view.report_age == 0) & (view.service_left == 0) & (view.lease == Lease.LIVE)
-        if solved[0]:  # the next step starts another episode
-            self.envs.step(actions)
-        gains = self._to_go(view, view) - self._to_go(view, self.envs.view())
-        deciding = free & self._fresh & ~solved & self._chosen[1][np.arange(len(labels)), labels]
-        rewards = gains.clip(-4, 4) * ~solved + penalties
-        return Stretch(*self._chosen, labels, rewards.astype(np.float32), deciding, view.cells)
 
-    def _to_go(self, goals: View, cells: View) -> Array:
-        """Under the lanes, in usual moves."""
-        observer, found = self._learner.policies[0].observer, np.empty(len(goals.goal), np.int64)
-        there = np.where(cells.cells < 0, goals.goal, cells.cells)
-        look_up(observer.tables, there, goals.goal.copy(), found)
-        return found / _USUAL_COST
+@contextmanager
+def _quick_products() -> Iterator[None]:
+    """Multiply matrices in bfloat16 where the processor can, which is twice as fast."""
+    usual = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("medium")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(usual)
+
+
+class DriverRecipe(Recipe):
+    """Each round opens fresh days, and learns from them a stretch of steps at a time."""
+
+    plotted = "goals a step"
+    learner: ClassVar[Any]
+    day: ClassVar[type[Day]] = Day
+    noise: ClassVar[float]  # the temperature at which it drives
+    most_crowded: ClassVar[float]  # the share of a floor that robots cover
+    rate: ClassVar[float]  # at the start; it falls to nothing
+    minibatch: ClassVar[int]
+
+    def lessons(self, day: Any) -> dict[str, Array]:
+        """Drive a stretch. Returns arrays with a row for each decision; none if the day is over."""
+        raise NotImplementedError
+
+    def loss(self, batch: dict[str, torch.Tensor], done: float) -> torch.Tensor:
+        raise NotImplementedError
+
+    @_quick_products()
+    def train_round(self, done: float, rng: np.random.Generator) -> dict[str, float]:
+        days = [
+            self.day(
+                self,
+                draw_day(rng, self.most_crowded, orders),
+                int(rng.integers(_FIRST_SEED, 2**62)),
+            )
+            for orders in [False] * _DAYS_WITH_GOALS + [True] * _DAYS_WITH_ORDERS
+        ]
+        for _ in range(_STRETCHES):
+            parts = [part for day in days if (part := self.lessons(day))]
+            lessons = {
+                name: self.tensor(np.concatenate([part[name] for part in parts]))
+                for name in parts[0]
+            }
+            count = len(lessons["inputs"])
+            for rows in (
+                torch.randperm(count).to(self.device).tensor_split(count // self.minibatch + 1)
+            ):
+                batch = {name: column.index_select(0, rows) for name, column in lessons.items()}
+                self.descend(self.loss(batch, done), self.rate * (1.01 - done))
+        yardstick = Day(self, _YARDSTICK, _FIRST_SEED)
+        for _ in yardstick.drive(_YARDSTICK_STEPS):
+            pass
+        return {self.plotted: yardstick.env.metrics()["throughput"]}
+
+    def tensor(self, array: Array) -> torch.Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+
+def masked(logits: torch.Tensor, allowed: torch.Tensor) -> torch.Tensor:
+    return logits.masked_fill(~allowed, -1e4)

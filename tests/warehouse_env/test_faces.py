@@ -229,3 +229,14 @@ def test_rendering_needs_no_display(monkeypatch):
     assert (image.dtype, image.shape[0] * 7, image.shape[2]) == (np.uint8, image.shape[1] * 4, 3)
     step(env, 4)
     assert not np.array_equal(image, env.render("rgb_array"))
+
+
+@pytest.mark.parametrize("threads", [2, 3, 9])
+def test_threads_change_no_result(threads):
+    settings = {"robots": 20, "max_cycles": 60, "order_rate": 2} | EVERY_FAULT
+    one, many = (warehouse_env.vector_env(5, threads=n, **settings) for n in (1, threads))
+    assert (one.reset(seed=1)[0] == many.reset(seed=1)[0]).all()
+    for actions in np.random.default_rng(0).integers(5, size=(150, 100)):
+        for ours, theirs in zip(one.step(actions)[:4], many.step(actions)[:4], strict=True):
+            assert (ours == theirs).all()
+    assert one.final_metrics == many.final_metrics

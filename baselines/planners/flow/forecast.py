@@ -12,7 +12,6 @@ from baselines.planners.flow.lanes import STEP
 from warehouse_env.compiled import Array, inlined, records, unsigned
 from warehouse_env.layout.grid import NOWHERE, OPPOSITE
 
-RESTS = 1 << 20  # a dwell with no end
 _FIRST_CLASH_COST, _CLASH_COST, _CLASH_DECAY = 16 * STEP, 8 * STEP, 0.87
 # One count packs the robots on a cell, above it those that arrive by each of the four moves.
 _HERE_BITS, _MOVE_BITS = 8, 6

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from baselines.planners.flow.forecast import (
-    RESTS,
     Forecast,
     cell_at,
     drop_path,
@@ -13,8 +12,7 @@ from baselines.planners.flow.forecast import (
 )
 from baselines.planners.flow.weave import Weaver, lengthen, weave
 from baselines.search.query import Query
-from baselines.search.usher import Usher, rests
-from warehouse_env import Job
+from baselines.search.usher import Usher, dwell_steps
 from warehouse_env.compiled import Array, inlined, kernel, routine
 from warehouse_env.layout.distances import Distances
 
@@ -39,13 +37,13 @@ def foresee(
     cells: Array,
     wishes: Array,
 ) -> None:
-    """Move the clock on, with the agents on these cells. Marks each path's next move in `wishes`."""
+    """Move the clock on, with the agents on these cells. Marks their next moves in `wishes`."""
     forecast.clock[0] += 1
     _forget_the_past(forecast, query)
     _count_fixed(forecast, pace, query, 1)
     for agent, robot in enumerate(query.robots):
         goal, known = query.goals[agent, 0], robots[robot]
-        dwell = RESTS if rests(usher, known, goal) else pace.service_steps * (known.job != Job.GOAL)
+        dwell = dwell_steps(usher, known, goal, pace.service_steps)
         _follow(forecast, lanes, robot, cells[agent], goal, dwell)
     now = forecast.clock[0]
     for _ in range(pace.sweeps):

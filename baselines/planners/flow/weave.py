@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baselines.planners.flow.forecast import RESTS, Forecast, cell_at, clashes, intend
+from baselines.planners.flow.forecast import Forecast, cell_at, clashes, intend
 from baselines.planners.flow.lanes import STEP, WAIT_COST
 from baselines.search import heap
+from baselines.search.usher import RESTS
 from warehouse_env.compiled import Array, Record, inlined, records, routine, signed, unsigned
 from warehouse_env.layout.distances import Distances, table_row
 from warehouse_env.layout.grid import NOWHERE, OFFSETS

@@ -1,0 +1,99 @@
+"""`learned_local`: PPO from scratch, on each robot's progress and that of its neighbours."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import nn
+
+from baselines.learned.drivers import LearnedLocal
+from baselines.planners.flow.lanes import STEP
+from baselines.training.practice import STRETCH_STEPS, Choice, Day, DriverRecipe, masked
+from baselines.training.recipe import perceptron
+from warehouse_env import Layout
+from warehouse_env.compiled import Array
+from warehouse_env.layout.distances import look_up
+
+_PENALTIES = {"goal": 0, "safety_stop": -0.3}
+_USUAL_COST, _MOST_GAIN = 2 * STEP, 4  # a closure can change cost-to-go by far more than a move
+_DISCOUNT, _TRACE, _CLIP, _ENTROPY = 0.95, 0.8, 0.2, 0.015
+_VALUE_SCALE = 5  # brings the critic's outputs near 1
+_NEIGHBOURHOOD = np.add.outer(abs(np.arange(-2, 3)), abs(np.arange(-2, 3)))[None] <= 2
+
+
+class _RewardedDay(Day):
+    def __init__(self, recipe: DriverRecipe, settings: dict[str, Any], seed: int) -> None:
+        super().__init__(recipe, settings | {"reward_weights": _PENALTIES}, seed)
+
+    def to_go(self, cells: Array, goals: Array) -> Array:
+        """Under the lanes, in usual moves."""
+        found = np.empty(len(goals), np.int64)
+        look_up(
+            self.learner.observer.tables, np.where(cells < 0, goals, cells), goals.copy(), found
+        )
+        return found / _USUAL_COST
+
+
+class LocalRecipe(DriverRecipe):
+    name, observation = LearnedLocal.name, LearnedLocal.observation
+    learner, day = LearnedLocal, _RewardedDay
+    widths = 192, 96, 64, 5
+    rounds, noise, most_crowded, rate, minibatch = 240, 1.0, 0.38, 1.2e-3, 2048
+
+    def aids(self) -> dict[str, nn.Module]:
+        return {"critic": perceptron(self.network[0].in_features, 96, 32, 1)}
+
+    def lessons(self, day: _RewardedDay) -> dict[str, Array]:
+        steps = []
+        for view, choice, penalties in day.drive(STRETCH_STEPS):
+            gains = day.to_go(view.cells, view.goal) - day.to_go(day.env.view().cells, view.goal)
+            steps.append((*choice, view.cells, gains.clip(-_MOST_GAIN, _MOST_GAIN) + penalties))
+        if len(steps) < 2:
+            return {}
+        *chosen, cells, rewards = map(np.stack, zip(*steps, strict=True))
+        choices = Choice(*chosen)
+        with torch.no_grad():
+            values = self._values(self.tensor(choices.inputs)).numpy(force=True)
+        advantages = _advantages(rewards, values)
+        columns = {
+            "inputs": choices.inputs,
+            "allowed": choices.allowed,
+            "logits": choices.logits,
+            "moves": choices.draws.argmax(axis=-1, keepdims=True),
+            # No robot would give way for its own sake alone.
+            "advantages": _sum_nearby(advantages, cells, day.env.view().layout),
+            "returns": values + advantages,
+        }
+        choices.deciding[-1] = False  # the last step only gives the values that the others end on
+        return {name: column[choices.deciding] for name, column in columns.items()}
+
+    def loss(self, batch: dict[str, torch.Tensor], done: float) -> torch.Tensor:
+        now = masked(self.network(batch["inputs"]), batch["allowed"]).log_softmax(1)
+        before = masked(batch["logits"], batch["allowed"]).log_softmax(1)
+        ratio = (now - before).gather(1, batch["moves"])[:, 0].exp()
+        advantages = batch["advantages"] / batch["advantages"].std()
+        gain = torch.minimum(ratio * advantages, ratio.clamp(1 - _CLIP, 1 + _CLIP) * advantages)
+        entropy = -(now.exp() * now).sum(1)
+        error = (self._values(batch["inputs"]) - batch["returns"]) / _VALUE_SCALE
+        return (error.square() - gain - _ENTROPY * (1 - done / 2) * entropy).mean()
+
+    def _values(self, inputs: torch.Tensor) -> torch.Tensor:
+        return _VALUE_SCALE * self.networks["critic"](inputs)[..., 0]
+
+
+def _advantages(rewards: Array, values: Array) -> Array:
+    """(steps, robots) Generalised advantage estimates."""
+    advantages = np.zeros_like(values)
+    for step in reversed(range(len(values) - 1)):
+        ahead = values[step + 1] + _TRACE * advantages[step + 1]
+        advantages[step] = rewards[step] + _DISCOUNT * ahead - values[step]
+    return advantages
+
+
+def _sum_nearby(values: Array, cells: Array, layout: Layout) -> Array:
+    """(steps, robots) Over the robots within two moves, itself included."""
+    steps, grid = np.arange(len(cells))[:, None], np.zeros((len(cells), layout.size), np.float32)
+    grid[steps, cells] = values
+    sums = ndimage.correlate(grid.reshape(-1, *layout.kinds.shape), _NEIGHBOURHOOD, mode="constant")
+    return sums.reshape(grid.shape)[steps, cells]
