@@ -4,6 +4,7 @@
 """
 
 import sys
+import traceback
 
 import numpy as np
 
@@ -11,10 +12,13 @@ import baselines
 import warehouse_env
 from tests.support import drive
 
-PLANNERS = ("prioritized", "whca", "cbs", "ecbs", "pbs", "pibt", "lacam", "flow", "flow")
+COORDINATED = ("prioritized", "whca", "cbs", "ecbs", "pbs", "pibt", "lacam", "flow", "flow")
+UNCOORDINATED = ("astar", "random")
+STEPS = 300
 
 
 def draw(seed):
+    """The settings, and the policy's name and options."""
     rng = np.random.default_rng(seed)
 
     def pick(*choices):
@@ -22,18 +26,22 @@ def draw(seed):
 
     task = pick("orders", "orders", "goals", "one_shot")
     rows, columns, width = pick(2, 3, 4), pick(2, 3, 4), pick(2, 4, 6)
-    floor = f"warehouse(block_rows={rows}, block_columns={columns}, block_width={width})"
+    sizes = f"block_rows={rows}, block_columns={columns}, block_width={width}"
+    floor = f"warehouse({sizes}, stations={pick(1, rows, rows, rows + 2)})"
     if task != "orders":
         scattered = f"random(height=12, width=14, density={pick(0.1, 0.2)}, seed={seed})"
-        floor = pick(floor, scattered, "kiva(block_rows=2, block_columns=2, block_width=4)")
+        kiva = "kiva(block_rows=2, block_columns=2, block_width=4)"
+        floor = pick(floor, floor, scattered, scattered, kiva, "sortation(height=11, width=13)")
+    robots = int(rng.integers(1, pick(15, 15, 15, 19)))
     settings = {
         "map": floor,
         "task": task,
-        "robots": int(rng.integers(1, 15)),
-        "max_cycles": 300,
+        "robots": robots,
+        "max_cycles": STEPS,
         "order_rate": pick(0.05, 0.2, 0.6),
         "service_steps": pick(0, 2, 2, 7),
-        "allocator": pick("nearest", "hungarian", "cost_aware"),
+        "allocator": pick("nearest", "hungarian", "cost_aware", whole_trip),
+        "starvation_steps": pick(600, 20, None),
         "goals_revealed": pick(1, 1, 3),
         "route_length": pick(1, 1, 2, 4, 8),
         "message_loss": pick(0, 0.1, 0.3),
@@ -42,10 +50,26 @@ def draw(seed):
         "fault_rate": pick(0, 0, 0.002),
         "rescue_steps": pick(0, 3, 20, 60),
         "repair_steps": pick(None, 0, 15),
-        "observation": "compact",
+        "observation": pick("compact", "compact", "flat"),
     }
-    settings["events"] = _closures(rng, settings)
-    return settings, pick(*PLANNERS), {"window": pick("auto", "auto", 8, None), "budget": 30_000}
+    kills = [
+        {"step": int(rng.integers(STEPS)), "kill_robot": int(rng.integers(robots))}
+        for _ in range(pick(0, 0, 0, 2))
+    ]
+    settings["events"] = kills + _closures(rng, settings)
+    name = pick(*COORDINATED, *COORDINATED, *UNCOORDINATED)
+    # A small budget is quicker, and brings the fallbacks in.
+    changed = {"window": pick("auto", 8, None), "budget": pick(3000, 30_000)}
+    if name == "flow":
+        changed["effort"] = pick(0, 1, 2, 3)
+    # On its default budget, CBS takes thirty times as long as the others.
+    defaults = name in UNCOORDINATED or rng.random() < (0.1 if name == "cbs" else 0.5)
+    return settings, name, {} if defaults else changed
+
+
+def whole_trip(view, robots, orders):
+    fetch = view.distances(view.cells[robots, None], orders["pickup"])
+    return fetch + view.distances(orders["pickup"], orders["dropoff"])
 
 
 def _closures(rng, settings):
@@ -56,7 +80,7 @@ def _closures(rng, settings):
         step = int(rng.integers(200))
         more = [
             {"step": step, "block_cells": cells},
-            {"step": step + int(rng.integers(1, 100)), "unblock_cells": cells},
+            {"step": step + int(rng.integers(1, 150)), "unblock_cells": cells},
         ]
         try:
             warehouse_env.parallel_env(**settings, events=events + more)
@@ -71,31 +95,55 @@ def _closures(rng, settings):
 def problems(seed):
     """What went wrong in one scenario; nothing, if all is well."""
     settings, name, options = draw(seed)
-    env, policy, hashes = (
-        warehouse_env.parallel_env(**settings),
-        baselines.make(name, **options),
-        set(),
-    )
-    for _ in range(2):
-        for _ in drive(env, policy, seed):
-            pass
-        metrics = env.metrics()
-        hashes.add(metrics["trajectory_hash"])
+    env, policy = warehouse_env.parallel_env(**settings), baselines.make(name, **options)
+    positions = np.stack([env.positions() for _ in drive(env, policy, seed)])
+    metrics = env.metrics()
     found = {
-        key: metrics[key] for key in ("safety_stops", "violations", "frozen_from") if metrics[key]
+        "violations": metrics["violations"] or _collides(positions),
+        "lost orders": _has_lost_orders(env.view(), metrics),
+        "safety_stops": name in COORDINATED and metrics["safety_stops"],
+        "frozen": name in COORDINATED and metrics["frozen_from"] is not None,
     }
-    if len(hashes) > 1:
-        found["hashes"] = hashes
-    if metrics["delivered"] + metrics["orders_open"] != metrics["orders"]:
-        found["lost orders"] = True
-    return found
+    for _ in drive(env, policy, seed):
+        pass
+    found["another run differs"] = env.metrics() != metrics  # the hash is among them
+    return {kind: value for kind, value in found.items() if value}
+
+
+def _collides(positions):
+    """Whether robots jump, share a cell or swap, judged without the monitor."""
+    here = positions[..., 0] >= 0
+    jumps = (abs(np.diff(positions, axis=0)).sum(axis=2) > 1) & here[1:] & here[:-1]
+    cells = positions @ (1000, 1)
+    pairs = here[:, :, None] & here[:, None] & ~np.eye(here.shape[1], dtype=bool)
+    follows = (cells[1:, :, None] == cells[:-1, None]) & pairs[1:] & pairs[:-1]
+    shares = (cells[:, :, None] == cells[:, None]) & pairs
+    return bool(jumps.any() or shares.any() or (follows & follows.swapaxes(1, 2)).any())
+
+
+def _has_lost_orders(view, metrics):
+    """Each order is delivered, held by one live robot, or waits because none can take it."""
+    orders, (holders,) = view.orders, np.nonzero(view.order >= 0)
+    held = orders[orders["robot"] >= 0]
+    unreported = metrics["delivered"] - (metrics["orders"] - len(orders))
+    walks = view.distances(view.cells[view.free_robots, None], view.pending_orders["pickup"])
+    return bool(
+        not 0 <= unreported <= len(view.agents) + metrics["deaths"]
+        or sorted(view.order[holders]) != held["number"].tolist()
+        or (view.lease[holders] != warehouse_env.Lease.LIVE).any()
+        or (walks >= 0).any()
+    )
 
 
 if __name__ == "__main__":
     seeds = range(*map(int, sys.argv[1:]))
     failures = 0
     for seed in seeds:
-        if found := problems(seed):
+        try:
+            found = problems(seed)
+        except Exception:
+            found = traceback.format_exc()
+        if found:
             failures += 1
             print(seed, found, *draw(seed), flush=True)
     print(f"{failures} of {len(seeds)} scenarios failed")

@@ -48,7 +48,7 @@ class Batch:
 
     def __init__(self, settings: Settings, warehouses: int, fixed_fleet: bool) -> None:
         self.given = settings
-        self.base = build_problem(settings)
+        self.base = build_problem(settings, warehouses=warehouses)
         self.fixed_fleet = fixed_fleet
         self.names = tuple(f"robot_{robot}" for robot in range(self.base.settings.robots))
         self.limits = np.full(warehouses, settings.max_cycles)
@@ -102,7 +102,7 @@ class Batch:
         for index, seed in seeds.items():
             last = self._episodes.get(index)
             day = next_day(last and last.day, seed)
-            problem = draw_problem(self.base, self.given, day, changes)
+            problem = draw_problem(self.base, self.given, day, changes, len(self.flags))
             self._check_fleet(problem)
             drawn.append((index, day, problem))
         for index, day, problem in drawn:
@@ -141,7 +141,7 @@ class Batch:
             raise ValueError("assign needs the orders task.")
         if self.flags[index] & ENDED:
             raise EpisodeError("The episode has ended: call reset().")
-        self._give(index, checked_pairs(self.view(index), pairs))
+        self._give(index, checked_pairs(self.view(index), self.episode(index).world.book, pairs))
 
     def snapshot(self, index: int) -> Snapshot:
         problem, day, world = self.episode(index)
@@ -221,7 +221,7 @@ class Batch:
         problem, _, world = self._episodes[index]
         if not world.book.extent["pending"][0] or not callable(cost := problem.settings.allocator):
             return False
-        pairs = match_by_cost(self.view(index), cost, world.rules.starvation_steps)
+        pairs = match_by_cost(self.view(index), world.book, cost, world.rules.starvation_steps)
         self._give(index, pairs)
         return len(pairs) > 0
 

@@ -6,12 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from warehouse_env.compiled import Array, kernel
+from warehouse_env.compiled import Array, frozen, kernel
 from warehouse_env.coordinator.assignment import UNMATCHED, Market, match
-from warehouse_env.coordinator.book import Book
+from warehouse_env.coordinator.book import Book, entry
 from warehouse_env.coordinator.jobs import give_order
 from warehouse_env.coordinator.state import Fleet
-from warehouse_env.view import View
+from warehouse_env.layout.grid import NOBODY
+from warehouse_env.radio import NO_ORDER
+from warehouse_env.rules import NEVER
+from warehouse_env.view import View, order_records
+
+ORDERS_OFFERED = 64  # of each pickup, or one for each free robot: a step must not walk the backlog
 
 
 @kernel
@@ -20,11 +25,30 @@ def give_orders(fleet: Fleet, book: Book, pairs: Array) -> None:
         give_order(fleet, book, pairs[pair, 0], pairs[pair, 1])
 
 
-def match_by_cost(view: View, cost_of: Callable[..., Any], starvation_steps: int) -> Array:
+@kernel
+def _list_oldest(book: Book, most: int, numbers: Array) -> int:
+    """List each pickup's oldest pending orders. Returns how many there are."""
+    count = 0
+    for queue in book.queues:
+        number, end = queue.oldest, count + most
+        while number != NO_ORDER and count < end:
+            numbers[count] = number
+            number, count = entry(book, number).newer, count + 1
+    return count
+
+
+def match_by_cost(
+    view: View, book: Book, cost_of: Callable[..., Any], starvation_steps: int
+) -> Array:
     """(pairs, 2) robots and orders: the cheapest matching under the user's cost."""
     robots = view.free_robots
-    if not len(robots) or not len(orders := view.pending_orders):
+    base, _, _, pending, _ = book.extent.item()
+    if not len(robots) or not pending:
         return np.empty((0, 2), np.int64)
+    most = max(ORDERS_OFFERED, len(robots))
+    numbers = np.empty(min(pending, most * len(book.queues)), np.int64)
+    numbers = np.sort(numbers[: _list_oldest(book, most, numbers)])
+    orders = frozen(order_records(book.orders, base, numbers))
     cost = np.array(cost_of(view, robots, orders), np.float64, order="C")
     if cost.shape != (len(robots), len(orders)) or not (cost > -np.inf).all():
         raise ValueError(
@@ -42,9 +66,9 @@ def match_by_cost(view: View, cost_of: Callable[..., Any], starvation_steps: int
     return np.column_stack([robots[matched], orders["number"][possible[market.order_of[matched]]]])
 
 
-def checked_pairs(view: View, pairs: Iterable[Any] | Mapping[Any, Any]) -> Array:
+def checked_pairs(view: View, book: Book, pairs: Iterable[Any] | Mapping[Any, Any]) -> Array:
     """(pairs, 2) free robots and pending orders, each at most once."""
-    free, pending = set(view.free_robots.tolist()), set(view.pending_orders["number"].tolist())
+    free, given = set(view.free_robots.tolist()), set()
     checked = []
     for pair in pairs.items() if isinstance(pairs, Mapping) else pairs:
         try:
@@ -55,9 +79,17 @@ def checked_pairs(view: View, pairs: Iterable[Any] | Mapping[Any, Any]) -> Array
             raise ValueError(f"Expected a robot and an order number, not {pair!r}.") from None
         if robot not in free:
             raise ValueError(f"Robot {robot} is not free: see view.free_robots.")
-        if order not in pending:
+        if order in given or not _is_pending(book, order):
             raise ValueError(f"Order {order} is not pending: see view.pending_orders.")
         free.remove(robot)
-        pending.remove(order)
+        given.add(order)
         checked.append((robot, order))
     return np.array(checked, np.int64).reshape(-1, 2)
+
+
+def _is_pending(book: Book, number: int) -> bool:
+    _, oldest, count, _, _ = book.extent.item()
+    if not oldest <= number < count:
+        return False
+    order = entry(book, number)
+    return bool(order.closed_step == NEVER and order.robot == NOBODY)

@@ -119,11 +119,11 @@ def _observe(world: World, observations: Array, masks: Array) -> None:
 @inlined
 def _take_orders(world: World, step: int) -> None:
     extent = world.book.extent[0]
-    while world.rules.task == Task.ORDERS and extent.count - extent.base < len(world.book.orders):
+    while world.rules.task == Task.ORDERS and extent.count - extent.first < len(world.book.orders):
         pickup, dropoff = next_order(world.orders, world.rules.order_rate, step)
         if pickup == NOWHERE:
             return
-        world.monitor.receipts[extent.count - extent.base].created = step
+        world.monitor.receipts[extent.count - extent.first].created = step
         add_order(world.book, pickup, dropoff, step)
 
 
@@ -173,7 +173,7 @@ def _watch(world: World, step: int, rewards: Array) -> None:
     monitor, robots, rules = world.monitor, world.floor.robots, world.rules
     if step > 0:
         watch_progress(monitor, robots, world.radio.commands, world.distances, rules, step)
-        count_jobs(monitor, robots, world.book.extent[0].base, rules, step)
+        count_jobs(monitor, robots, world.book.extent[0].first, rules, step)
         find_deadlocks(monitor, world.floor, step)
     check_invariants(monitor, robots, world.distances.roads.neighbours, world.closures.state, step)
     for number in range(len(robots)):
@@ -191,4 +191,4 @@ def _flags(world: World, step: int, limit: int) -> int:
     if step >= limit:
         return OUT_OF_TIME
     extent = world.book.extent[0]
-    return BOOK_FULL * (extent.count - extent.base + world.order_room > len(world.book.orders))
+    return BOOK_FULL * (extent.count - extent.first + world.order_room > len(world.book.orders))

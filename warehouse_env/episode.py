@@ -12,6 +12,7 @@ from warehouse_env.chance import generator, new_streams
 from warehouse_env.compiled import Array
 from warehouse_env.layout.distances import Distances, new_distances, tables_in_use
 from warehouse_env.layout.roads import new_roads, set_all_access
+from warehouse_env.limits import DEFAULT_TABLE_BYTES
 from warehouse_env.problem import Problem, build_problem
 from warehouse_env.settings import Settings
 from warehouse_env.world import World
@@ -49,7 +50,9 @@ def next_day(last: Day | None, seed: Any) -> Day:
     return Day(operator.index(seed), 0)
 
 
-def draw_problem(base: Problem, given: Settings, day: Day, changes: Mapping[str, Any]) -> Problem:
+def draw_problem(
+    base: Problem, given: Settings, day: Day, changes: Mapping[str, Any], warehouses: int
+) -> Problem:
     """The base problem, or one with the curriculum's changes and then the caller's."""
     if given.curriculum is not None:
         drawn = given.curriculum(generator(new_streams(*day).curriculum))
@@ -61,7 +64,7 @@ def draw_problem(base: Problem, given: Settings, day: Day, changes: Mapping[str,
     settings = given.changed(**changes)
     check_same_spaces(given, settings)
     same_map = not {"map", "map_name", "instance"} & changes.keys()
-    return build_problem(settings, base.layout if same_map else None)
+    return build_problem(settings, base.layout if same_map else None, warehouses)
 
 
 def check_same_spaces(first: Settings, later: Settings) -> None:
@@ -90,7 +93,7 @@ def tables_for(problem: Problem, last: Episode | None, share: int, wide: bool) -
         if settings.task != "goals":  # each robot also has a home, or a goal of its own
             tables += settings.robots
         fleet = tables * layout.size * (4 if wide else 2)
-        budget = max(budget, min(fleet, (4096 << 20) // share))
+        budget = max(budget, min(fleet, DEFAULT_TABLE_BYTES // share))
     return new_distances(new_roads(layout), budget, wide)
 
 

@@ -1,27 +1,43 @@
 """Reading users' text files, with errors that name the file and the line."""
 
+import io
+import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 MAX_FILE_BYTES = 64 << 20
+MAX_LINES = 2_000_000
+_LONGEST_NUMBER = 18
 
 
 class FileError(ValueError):
     """A file that cannot be used as it is."""
 
     def __init__(self, source: object, cause: str | None = None, line: int | None = None) -> None:
-        place = f"{source}, line {line}" if line else str(source)
+        place = f"{source!s:.1000}, line {line}" if line else f"{source!s:.1000}"
         super().__init__(f"{place}: {cause}" if cause else place)
 
 
-def read_text(path: Path) -> str:
+def user_path(name: str | os.PathLike[str]) -> Path:
+    """With a leading `~` expanded. `Path.expanduser` would raise on a name such as `~old.map`."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
+def named_in(file: Path, name: str) -> Path:
+    """The path that a file names: it starts from the file's folder, and may come from Windows."""
+    return file.parent / user_path(name.replace("\\", "/"))
+
+
+def is_file(path: str | Path) -> bool:
+    """`Path.is_file` would raise on a name that is too long."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def read_text(path: Path, most_bytes: int = MAX_FILE_BYTES) -> str:
     try:
-        if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:
+        if path.is_file() and path.stat().st_size <= most_bytes:
             return path.read_text(encoding="utf-8-sig")
-        cause = f"larger than {MAX_FILE_BYTES >> 20} MB" if path.is_file() else "no such file"
+        cause = f"larger than {most_bytes >> 20} MB" if path.is_file() else "no such file"
     except UnicodeDecodeError:
         cause = "not UTF-8 text; save it as UTF-8"
     except OSError as error:
@@ -29,9 +45,13 @@ def read_text(path: Path) -> str:
     raise FileError(path, cause)
 
 
-def numbered_lines(text: str, comment: str | None = None) -> Iterator[tuple[int, str]]:
+def numbered_lines(
+    text: str, source: object, comment: str | None = None
+) -> Iterator[tuple[int, str]]:
     """The stripped lines that hold something, each with its number."""
-    for number, line in enumerate(text.splitlines(), 1):
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        raise FileError(source, f"has more than {MAX_LINES:,} lines")
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
         line = line.strip()
         if line and not (comment and line.startswith(comment)):
             yield number, line
@@ -39,35 +59,8 @@ def numbered_lines(text: str, comment: str | None = None) -> Iterator[tuple[int,
 
 def whole_number(word: str, source: object, line: int) -> int:
     try:
-        return int(word)
+        if len(word) <= _LONGEST_NUMBER:
+            return int(word)
     except ValueError:
-        raise FileError(source, f"expected a whole number, not {word[:40]!r}", line) from None
-
-
-class _Loader(yaml.SafeLoader):
-    """PyYAML keeps the last of two equal keys; a setting given twice is ambiguous."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"{key.value!r} is given twice", problem_mark=key.start_mark
-                )
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-def read_mapping(path: Path) -> dict[Any, Any]:
-    """A YAML (or JSON) file of `name: value` pairs."""
-    text = read_text(path)
-    try:
-        content = yaml.load(text, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else None
-        raise FileError(path, str(error.problem), line) from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise FileError(path, f"not valid YAML ({error})") from None
-    if not isinstance(content, dict):
-        raise FileError(path, "expected `name: value` pairs")
-    return content
+        pass
+    raise FileError(source, f"expected a whole number, not {word[:40]!r}", line)

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from warehouse_env.compiled import Array, frozen
+from warehouse_env.files import user_path
 from warehouse_env.layout.grid import Kind, Layout
 from warehouse_env.layout.instances import read_instance
 from warehouse_env.layout.maps import load_layout
+from warehouse_env.limits import check_closures, check_memory
 from warehouse_env.rewards import Weights
 from warehouse_env.schedule import Schedule, build_schedule, main_part, stranded
 from warehouse_env.settings import Positions, Settings
@@ -37,14 +39,15 @@ class Problem:
         vars(self).update(state, goal_weights=frozen(state["goal_weights"]))
 
 
-def build_problem(settings: Settings, layout: Layout | None = None) -> Problem:
-    """A `layout` saves reading the map again."""
+def build_problem(settings: Settings, layout: Layout | None = None, warehouses: int = 1) -> Problem:
+    """A `layout` saves reading the map again. It must fit in memory in so many `warehouses`."""
     given = settings.model_fields_set
     if layout is None and (settings.instance is None or "map" in given):
         layout = load_layout(settings.map, settings.map_name)
     if settings.instance is not None:
         robots = settings.robots if "robots" in given else None
-        task, layout, starts, goals, offsets = read_instance(settings.instance, robots, layout)
+        path = user_path(settings.instance)
+        task, layout, starts, goals, offsets = read_instance(path, robots, layout)
         if settings.start_cells or settings.goal_cells:
             raise ValueError(
                 "An instance fixes the starts and goals: drop start_cells, goal_cells."
@@ -63,8 +66,10 @@ def build_problem(settings: Settings, layout: Layout | None = None) -> Problem:
     bays = np.flatnonzero(layout.is_bay) if settings.task == "orders" else _NO_CELLS
     if not listed_one_shot:
         _check_connected(layout, np.unique(np.concatenate([bays, goals, starts])))
-    schedule = build_schedule(settings, layout, np.union1d(goals, np.flatnonzero(layout.is_bay)))
     weights = _goal_weights(layout, goals, settings.task)
+    check_memory(settings, layout, weights, warehouses)
+    check_closures(settings, layout)
+    schedule = build_schedule(settings, layout, np.union1d(goals, np.flatnonzero(layout.is_bay)))
     return Problem(
         settings, layout, starts, fixed_starts, goals, offsets, depots, weights, schedule
     )

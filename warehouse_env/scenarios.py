@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from warehouse_env.files import FileError, read_mapping
-from warehouse_env.layout.maps import is_built_in, is_map_text
+from warehouse_env.files import FileError, is_file, named_in, user_path
+from warehouse_env.layout.maps import names_a_file
 from warehouse_env.scenes import SCENES
 from warehouse_env.settings import Settings
-from warehouse_env.validation import unknown
+from warehouse_env.validation import as_spelled, check_format, lower_names, unknown
+from warehouse_env.yaml_text import read_mapping
 
 FORMAT = 1
 
@@ -63,10 +64,10 @@ def load_settings(scenario: str | os.PathLike[str] | None = None, **changes: Any
 
 
 def _settings_of(scenario: str | os.PathLike[str]) -> dict[str, Any]:
-    if scenario in SCENARIOS:
-        return SCENARIOS[str(scenario)].settings
-    path = Path(scenario).expanduser()
-    if not path.suffix and not path.is_file():
+    if isinstance(scenario, str) and (name := as_spelled(scenario, SCENARIOS)) in SCENARIOS:
+        return SCENARIOS[name].settings
+    path = user_path(scenario)
+    if not path.suffix and not is_file(path):
         raise ValueError(unknown("scenario", str(scenario), SCENARIOS))
     if path.suffix.lower() in (".scen", ".json"):
         return {"instance": path}
@@ -78,14 +79,13 @@ def _settings_of(scenario: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def _read_scenario_file(path: Path) -> dict[str, Any]:
-    values = {str(name).lower(): value for name, value in read_mapping(path).items()}
-    if str(version := values.pop("format", FORMAT)) != str(FORMAT):
-        raise FileError(path, f"has format {version!r}; this fleetgym reads format {FORMAT}")
-    for name in ("map", "instance"):
-        source = values.get(name)
-        if isinstance(source, str) and not is_map_text(source) and not is_built_in(source):
-            values[name] = path.parent / Path(source.replace("\\", "/")).expanduser()
+    content = read_mapping(path)
     try:
+        values = lower_names(content)
+        check_format(values.pop("format", FORMAT), FORMAT)
+        for name in ("map", "instance"):
+            if names_a_file(values.get(name)):
+                values[name] = named_in(path, values[name])
         return Settings(**values).given()
     except ValueError as error:
         raise FileError(path, str(error)) from None

@@ -11,6 +11,7 @@ from warehouse_env.layout.grid import NOWHERE, Kind, Layout
 from warehouse_env.settings import Event, Settings
 
 REOPEN = -1
+MAX_CHANGES = 4_000_000
 # The cells of one closure close together.
 CHANGE = records(step=np.int32, cell=np.int32, closure=np.int32)
 KILL = records(step=np.int32, robot=np.int32)
@@ -82,6 +83,8 @@ class _Closures:
                 raise ValueError(f"the {self.layout.describe(still_open[0])} is not blocked")
             self.requests[cells] -= 1
         shut = self._with_pockets(self.requests > 0)
+        if len(self.changes) + np.count_nonzero(shut != self.shut) > MAX_CHANGES:
+            raise ValueError(f"cells close or open more than {MAX_CHANGES:,} times in all")
         self.changes += [(step, int(cell), REOPEN) for cell in np.flatnonzero(self.shut & ~shut)]
         fresh = shut & ~self.shut
         for cells in [*blocks, np.flatnonzero(fresh)]:

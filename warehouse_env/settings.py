@@ -10,7 +10,7 @@ from gymnasium import Space
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from warehouse_env.layout.grid import Layout
-from warehouse_env.validation import Options, unknown
+from warehouse_env.validation import Options, as_spelled, unknown
 
 MAX_ROBOTS = 100_000
 MAX_STEPS = 10**9
@@ -21,7 +21,9 @@ OBSERVATIONS = ("flat", "grid", "dict", "compact")
 
 def _name_or_function(what: str, names: tuple[str, ...]) -> PlainValidator:
     def check(value: Any) -> Any:
-        if not callable(value) and not (isinstance(value, str) and value in names):
+        if isinstance(value, str) and (name := as_spelled(value, names)) in names:
+            return name
+        if not callable(value):
             raise ValueError(unknown(what, value, names))
         return value
 

@@ -3,10 +3,14 @@
 import ast
 import difflib
 import typing
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pydantic
+
+_LONGEST_CALL = 2000
+_MOST_PROBLEMS, _MOST_CHOICES = 5, 100  # in one message
 
 
 class Options(pydantic.BaseModel):
@@ -23,12 +27,15 @@ class Options(pydantic.BaseModel):
     @pydantic.field_validator("*", mode="before")
     @classmethod
     def _as_meant(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
-        """Flags and files spell `None` as a word, and a truth value is no number."""
+        """Flags and files spell `None` as a word, and words in any case. `True` is no number."""
         annotation = cls.model_fields[str(info.field_name)].annotation
         if isinstance(value, bool) and bool not in (annotation, *typing.get_args(annotation)):
             raise ValueError(f"takes no truth value, so not {value}")
-        optional = type(None) in typing.get_args(annotation)
-        return None if optional and isinstance(value, str) and value.lower() == "none" else value
+        if not isinstance(value, str):
+            return value
+        if type(None) in typing.get_args(annotation) and value.lower() == "none":
+            return None
+        return as_spelled(value, _keywords(annotation))
 
     def __init__(self, /, **values: Any) -> None:
         for name in values:
@@ -37,15 +44,48 @@ class Options(pydantic.BaseModel):
         try:
             super().__init__(**values)
         except pydantic.ValidationError as error:
-            raise ValueError("; ".join(map(_describe, error.errors()))) from None
+            problems = error.errors()[:_MOST_PROBLEMS]
+            raise ValueError("; ".join(map(_describe, problems))) from None
+
+
+def as_spelled(name: str, choices: Iterable[str]) -> str:
+    """The choice that a name means, whatever its letter case; else the name."""
+    return plain if (plain := name.strip().lower()) in choices else name
+
+
+def _keywords(annotation: Any) -> list[str]:
+    parts = typing.get_args(annotation)
+    if typing.get_origin(annotation) is typing.Literal:
+        return list(parts)
+    return [word for part in parts for word in _keywords(part)]
 
 
 def unknown(what: str, name: object, choices: Iterable[str]) -> str:
     """The message for a name that is not among the choices."""
     choices = sorted(choices)
-    close = difflib.get_close_matches(str(name), choices, n=1)
+    close = difflib.get_close_matches(str(name)[:200].lower(), choices, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
-    return f"Unknown {what} {name!r}.{hint} Valid choices: {', '.join(choices) or 'none'}."
+    return f"Unknown {what} {name!r:.200}.{hint} Valid choices: {listing(choices)}."
+
+
+def listing(names: list[str]) -> str:
+    shown = [name[:200] for name in names[:_MOST_CHOICES]] + ["..."] * (len(names) > _MOST_CHOICES)
+    return ", ".join(shown) or "none"
+
+
+def lower_names(values: Mapping[Any, Any]) -> dict[str, Any]:
+    """Names as in Python, from a file that may write them as `Max-Cycles`."""
+    named: dict[str, Any] = {}
+    for name, value in values.items():
+        if (name := str(name).strip().lower().replace("-", "_")) in named:
+            raise ValueError(f"{name!r:.80} is given twice")
+        named[name] = value
+    return named
+
+
+def check_format(found: object, ours: int) -> None:
+    if str(found) != str(ours):
+        raise ValueError(f"has format {found!r:.60}; this fleetgym reads format {ours}")
 
 
 def parse_call(text: str) -> tuple[str, dict[str, Any]]:
@@ -54,16 +94,24 @@ def parse_call(text: str) -> tuple[str, dict[str, Any]]:
     >>> parse_call("ecbs(window=None, traffic=reservations)")
     ('ecbs', {'window': None, 'traffic': 'reservations'})
     """
+    if len(text) > _LONGEST_CALL:
+        raise ValueError(f"Cannot read {text!r:.200}: it has more than {_LONGEST_CALL:,} letters.")
     name, bracket, rest = text.strip().partition("(")
     if not bracket:
         return name, {}
     try:
-        call = ast.parse(f"f({rest}", mode="eval").body
+        with warnings.catch_warnings(action="ignore"):  # about the escapes in a Windows path
+            call = ast.parse(f"f({rest}", mode="eval").body
         if not isinstance(call, ast.Call) or call.args or not isinstance(call.func, ast.Name):
             raise ValueError
-        return name.strip(), {str(word.arg): _literal(word.value) for word in call.keywords}
-    except (SyntaxError, ValueError):
-        raise ValueError(f"Cannot read {text!r}: write it as name(key=value, ...).") from None
+        keywords = {word.arg: _literal(word.value) for word in call.keywords if word.arg}
+        if len(keywords) < len(call.keywords):
+            raise ValueError
+        return name.strip(), keywords
+    # The last two are how Python's parser refuses deep nesting.
+    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError):
+        form = "name(key=value, ...), with each key once"
+        raise ValueError(f"Cannot read {text!r:.200}: write it as {form}.") from None
 
 
 def _literal(node: ast.expr) -> Any:

@@ -19,6 +19,15 @@ OPEN_ORDER = records(
 )
 
 
+def order_records(book: Array, base: int, numbers: Array) -> Array:
+    """(orders,) OPEN_ORDER, held by nobody. Row 0 of the book is order `base`."""
+    orders, rows = np.zeros(len(numbers), OPEN_ORDER), numbers - base
+    orders["number"], orders["robot"] = numbers, NOBODY
+    for field in ("created", "pickup", "dropoff"):
+        orders[field] = book[field][rows]
+    return orders
+
+
 class MapState(NamedTuple):
     """What is shut. Views share one copy for as long as it holds."""
 
@@ -113,6 +122,11 @@ class View:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"orders": self.orders, "_book": None, "_distances": None}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        arrays = {name: frozen(part) for name, part in state.items() if type(part) is np.ndarray}
+        version, *shut = state["_shut"]
+        vars(self).update(state | arrays, _shut=MapState(version, *map(frozen, shut)))
+
     @cached_property
     def positions(self) -> Array:
         """(robots, 2) The row and column of each reported cell."""
@@ -138,21 +152,39 @@ class View:
     @cached_property
     def orders(self) -> Array:
         """Open orders, oldest first: `number`, `created`, `pickup`, `dropoff`, `robot` (or -1)."""
-        book, (base, oldest, count, _, _) = self._book
-        rows = book[oldest - base : count - base]
-        (places,) = np.nonzero(rows["closed_step"] > self.step)
-        orders = np.zeros(len(places), OPEN_ORDER)
-        orders["number"], orders["robot"] = oldest + places, NOBODY
-        for field in ("created", "pickup", "dropoff"):
-            orders[field] = rows[field][places]
-        (busy,) = np.nonzero(self.order != NO_ORDER)
-        orders["robot"][np.searchsorted(orders["number"], self.order[busy])] = busy
-        return frozen(orders)
+        return self._open_orders(self._book[1][2])
 
     @property
     def pending_orders(self) -> Array:
         """The open orders that no robot holds."""
         return frozen(self.orders[self.orders["robot"] == NOBODY])
+
+    def oldest_pending(self, count: int) -> Array:
+        """The first `count` of `pending_orders`, at a cost that does not grow with the backlog."""
+        if "orders" in vars(self):
+            return self.pending_orders[:count]
+        _, (_, oldest, total, _, _) = self._book
+        span = max(count, 0) + len(self.agents)
+        while True:
+            orders = self._open_orders(min(oldest + span, total))
+            orders = orders[orders["robot"] == NOBODY]
+            if len(orders) >= count or oldest + span >= total:
+                return frozen(orders[:count])
+            span *= 2
+
+    def _open_orders(self, end: int) -> Array:
+        """Those with numbers below `end`."""
+        book, (base, oldest, *_) = self._book
+        (places,) = np.nonzero(book["closed_step"][oldest - base : end - base] > self.step)
+        orders = order_records(book, base, oldest + places)
+        (busy,) = np.nonzero((self.order != NO_ORDER) & (self.order < end))
+        orders["robot"][np.searchsorted(orders["number"], self.order[busy])] = busy
+        return frozen(orders)
+
+    @property
+    def access(self) -> Array:
+        """(cells,) `Access`: the next three in one, for compiled policies."""
+        return self._shut.access
 
     @property
     def closed(self) -> Array:

@@ -87,7 +87,7 @@ def with_order_room(world: World) -> World:
         fresh[: count - oldest] = rows[oldest - base : count - base]
         return fresh
 
-    world.book.extent["base"] = oldest
+    world.book.extent["first"] = oldest
     return world._replace(
         book=world.book._replace(orders=moved(world.book.orders)),
         monitor=world.monitor._replace(receipts=moved(world.monitor.receipts)),

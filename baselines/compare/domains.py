@@ -31,4 +31,4 @@ def domain_of(scenario: str) -> Domain:
     if not path.suffix:
         raise ValueError(unknown("scenario", scenario, scenario_names()))
     suffixes = ", ".join(suffix for domain in domains().values() for suffix in domain.suffixes)
-    raise ValueError(f"Cannot read {scenario}: a scenario file ends in one of {suffixes}.")
+    raise ValueError(f"Cannot read {scenario:.1000}: a scenario file ends in one of {suffixes}.")

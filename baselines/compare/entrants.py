@@ -15,8 +15,9 @@ from baselines.compare import sb3
 from baselines.compare.fingerprints import digest, file_digest, package_digest
 from baselines.compare.own_code import is_reference, resolve, source_digest
 from baselines.policy import Policy
-from baselines.registry import make, policy_class
-from warehouse_env.validation import parse_call
+from baselines.registry import make, policy_class, policy_names
+from warehouse_env.files import user_path
+from warehouse_env.validation import as_spelled, parse_call
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Entrant:
             return make(self.source)
         name, options = split_options(self.source)
         if is_model_file(name):
-            return sb3.load_model(Path(name).expanduser(), **options)
+            return sb3.load_model(user_path(name), **options)
         return _as_policy(resolve(name), options)
 
 
@@ -49,7 +50,7 @@ def entrant(policy: Any, label: str | None = None) -> Entrant:
     written = sorted(options.items())
     files = [file_digest(value) for value in options.values() if isinstance(value, str)]
     if is_model_file(name):
-        sb3.check_model_file(path := Path(name).expanduser())
+        sb3.check_model_file(path := user_path(name))
         _check_options(name, functools.partial(sb3.load_model, path), options)
         return Entrant(label or text, text, digest(file_digest(path), written), None)
     if ":" in name or name.endswith(".py"):
@@ -59,13 +60,15 @@ def entrant(policy: Any, label: str | None = None) -> Entrant:
         _check_usable(name, target, options)
         mark = digest(name, written, files, source_digest(target))
         return Entrant(label or text, text, mark, getattr(target, "domain", None))
+    spelled = as_spelled(name, policy_names())
+    name, source = spelled, spelled + text[len(name) :]
     kind = policy_class(name)
     try:
-        make(text)
+        make(source)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{text}: {error}") from None
+        raise ValueError(f"{text:.200}: {error}") from None
     mark = digest(name, written, files, package_digest(kind.__module__.partition(".")[0]))
-    return Entrant(label or text, text, mark, getattr(kind, "domain", "warehouse"), True)
+    return Entrant(label or text, source, mark, getattr(kind, "domain", "warehouse"), True)
 
 
 def is_model_file(name: str) -> bool:

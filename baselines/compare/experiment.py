@@ -10,9 +10,10 @@ from pydantic import BeforeValidator, Field
 from baselines.compare.domains import scenario_names
 from baselines.compare.entrants import is_model_file, split_options
 from baselines.compare.values import read_sweep
-from warehouse_env.files import FileError, read_mapping
-from warehouse_env.layout.maps import is_built_in, is_map_text
-from warehouse_env.validation import Options
+from warehouse_env.files import FileError, is_file, named_in
+from warehouse_env.layout.maps import names_a_file
+from warehouse_env.validation import Options, as_spelled, check_format, lower_names
+from warehouse_env.yaml_text import read_mapping
 
 FORMAT = 1
 MAX_RUNS = 1_000_000
@@ -28,10 +29,7 @@ def _listed(value: Any) -> Any:
 def _lower(values: Any) -> Any:
     if not isinstance(values, Mapping):
         return {} if values is None else values
-    named = {str(name).strip().lower().replace("-", "_"): value for name, value in values.items()}
-    if len(named) < len(values):
-        raise ValueError(f"a name is given twice among {', '.join(map(str, values))}")
-    return named
+    return lower_names(values)
 
 
 def _seeds(value: Any) -> Any:
@@ -40,7 +38,7 @@ def _seeds(value: Any) -> Any:
             raise ValueError(f"must be from 1 to {MAX_RUNS:,}, not {value}")
         return tuple(range(value))
     if isinstance(value, str) or not isinstance(value, Iterable):
-        raise ValueError(f"must be a count or a list of seeds, not {value!r}")
+        raise ValueError(f"must be a count or a list of seeds, not {value!r:.60}")
     if not (seeds := tuple(value)) or len(set(map(str, seeds))) < len(seeds):
         raise ValueError("must list at least one seed, and each only once")
     return seeds
@@ -83,12 +81,14 @@ def _variant(item: Any) -> Variant:
     if isinstance(item, Variant):
         return item
     if isinstance(item, str | Path):
-        return Variant(scenario=str(item))
+        item = {"scenario": item}
     if not isinstance(item, Mapping):
         raise ValueError(f"a scenario is a name, a file or a mapping, not {item!r:.60}")
     values = _lower(item)
     own = {name: values.pop(name) for name in Variant.model_fields if name in values}
     own |= {name: str(own[name]) for name in ("scenario", "name") if own.get(name) is not None}
+    if own.get("scenario"):
+        own["scenario"] = as_spelled(own["scenario"], scenario_names())
     variant = Variant(**own)
     return variant.model_copy(update={"settings": variant.settings | values})
 
@@ -131,22 +131,21 @@ def read_experiment(path: Path) -> Experiment:
     content = read_mapping(path)
     try:
         values = _lower(content)
-        if str(version := values.pop("format", FORMAT)) != str(FORMAT):
-            raise ValueError(f"has format {version!r}; this fleetgym reads format {FORMAT}")
+        check_format(values.pop("format", FORMAT), FORMAT)
         experiment = Experiment(**values | {"name": str(values.get("name") or path.stem)})
-        return _anchored(experiment, path.parent)
+        return _anchored(experiment, path)
     except ValueError as error:
         raise FileError(path, str(error)) from None
 
 
-def _anchored(experiment: Experiment, folder: Path) -> Experiment:
+def _anchored(experiment: Experiment, file: Path) -> Experiment:
     def beside(name: str) -> str:
-        return str(folder / Path(name.replace("\\", "/")).expanduser())
+        return str(named_in(file, name))
 
     def setting(name: str, value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        if name in ("map", "instance") and not (is_map_text(value) or is_built_in(value)):
+        if name in ("map", "instance") and names_a_file(value):
             return beside(value)
         return code(value)
 
@@ -154,7 +153,7 @@ def _anchored(experiment: Experiment, folder: Path) -> Experiment:
         module, colon, rest = text.partition(":")
         if ".py:" in text:
             module, _, rest = text.partition(".py:")
-        elif not (colon and (folder / f"{module}.py").is_file()):
+        elif not (colon and is_file(file.parent / f"{module}.py")):
             return text
         return f"{beside(module)}.py:{rest}"
 

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from baselines.compare.fingerprints import digest, file_digest
+from warehouse_env.files import user_path
 
 _REFERENCE = re.compile(r"(.+\.py|[\w.]+):[A-Za-z_][\w.]*")
 
@@ -24,7 +25,7 @@ def resolve(reference: str) -> Any:
     try:
         if not source.endswith(".py"):
             return pkgutil.resolve_name(reference)
-        path = Path(source).expanduser().absolute()
+        path = user_path(source).absolute()
         if not path.is_file():
             raise FileNotFoundError("no such file")
         return functools.reduce(getattr, name.split("."), _load_file(path, file_digest(path)))

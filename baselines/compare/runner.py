@@ -22,6 +22,7 @@ from baselines.compare.results import Results
 from baselines.compare.store import Store, run_key
 from baselines.compare.suites import load_suite
 from baselines.compare.workers import Job, LocalPool, Outcome
+from warehouse_env.files import user_path
 
 _WARM_UP_STEPS = 30
 
@@ -56,7 +57,7 @@ def evaluate(
         raise ValueError("Give a suite or an experiment file, not both.")
     if workers is not None and workers < 1:
         raise ValueError(f"workers: must be at least 1, not {workers}")
-    base = read_experiment(Path(experiment).expanduser()) if experiment else Experiment()
+    base = read_experiment(user_path(experiment)) if experiment else Experiment()
     base = load_suite(suite) if suite else base
     chosen = base.changed(
         policies=policies,
@@ -72,7 +73,7 @@ def evaluate(
     runs = plan_runs(chosen)
     if any(run.case.settings.get("render_mode") == "human" for run in runs):
         raise ValueError("render_mode: a comparison opens no windows; use `fleetgym run`.")
-    folder = None if out is None else Path(out).expanduser()
+    folder = None if out is None else user_path(out)
     results = Results(chosen, runs)
     _gather(results, Store(folder) if folder else None, workers, ray, progress)
     if folder:

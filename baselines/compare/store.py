@@ -1,14 +1,20 @@
 """Finished runs on disk, a file each, named for everything that they depend on."""
 
 import gzip
+import hashlib
 import json
-import zlib
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
-from baselines.compare.fingerprints import code_digest, digest, installed_digest, unchanged
+from baselines.compare.fingerprints import (
+    code_digest,
+    digest,
+    file_digest,
+    installed_digest,
+    unchanged,
+)
 from baselines.compare.plan import Run
 from baselines.compare.workers import Outcome
 from baselines.saving import write_whole
@@ -33,15 +39,13 @@ class Store:
             self._files[path.name.partition("-")[0]].append(path)
 
     def load(self, key: str) -> Outcome | None:
-        """None unless a whole, readable run is there, and the files that it read are unchanged."""
+        """None unless a run is there just as it was saved, and the files that it read are too."""
         for path in self._files.get(key, ()):
-            try:
+            if path.name == _name(key, file_digest(path)):
                 saved = json.loads(gzip.decompress(path.read_bytes()))
-                if saved["format"] == FORMAT and unchanged(saved["inputs"], self._seen):
+                if unchanged(saved["inputs"], self._seen):
                     heat = saved["congestion"]
                     return Outcome(saved["measured"], heat and np.array(heat), saved["inputs"])
-            except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError):
-                continue
         return None
 
     def save(self, key: str, run: Run, outcome: Outcome) -> None:
@@ -59,6 +63,11 @@ class Store:
             "inputs": outcome.inputs,
             "congestion": None if outcome.congestion is None else outcome.congestion.tolist(),
         }
-        name = f"{key}-{digest(sorted(outcome.inputs.items()))[:8]}.json.gz"
-        write_whole(self._folder / "runs" / name, gzip.compress(json.dumps(saved).encode(), 3))
+        content = gzip.compress(json.dumps(saved).encode(), 3)
+        name = _name(key, hashlib.sha256(content).hexdigest())
+        write_whole(self._folder / "runs" / name, content)
         (self._folder / "failures" / f"{key}.txt").unlink(missing_ok=True)
+
+
+def _name(key: str, checksum: str) -> str:
+    return f"{key}-{checksum[:16]}.json.gz"

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 import pydantic
-import yaml
 
 from warehouse_env import Layout
+from warehouse_env.yaml_text import parse_yaml
 
 MAX_POINTS = 10_000
-_NUMBER = r"\s*(-?(?:\d+\.?\d*|\.\d+))\s*"
+_LONGEST_SWEEP = 100_000
+_NUMBER = r"\s*(-?(?:\d{1,18}(?:\.\d{0,18})?|\.\d{1,18}))\s*"
 
 
 def read_value(name: str, text: str) -> Any:
@@ -23,10 +24,7 @@ def read_value(name: str, text: str) -> Any:
         return None
     if not text.lstrip().startswith(("[", "{")):
         return text
-    try:
-        return yaml.safe_load(text)
-    except (yaml.YAMLError, RecursionError):
-        raise ValueError(f"{name}: cannot read {text!r:.80} as a YAML list or mapping") from None
+    return parse_yaml(text, f"{name}: cannot read {text!r:.80} as a YAML list or mapping")
 
 
 def read_sweep(name: str, text: str) -> tuple[Any, ...]:
@@ -38,17 +36,19 @@ def read_sweep(name: str, text: str) -> tuple[Any, ...]:
     if span := re.fullmatch(":".join([_NUMBER] * 3), text):
         first, last, step = map(Decimal, span.groups())
         if step <= 0 or not 0 <= (last - first) / step < MAX_POINTS:
-            raise ValueError(f"{name}={text} must rise, in at most {MAX_POINTS:,} steps")
+            raise ValueError(f"{name}={text:.200} must rise, in at most {MAX_POINTS:,} steps")
         return tuple(str(first + step * index) for index in range(int((last - first) / step) + 1))
-    words, depth = [""], 0
-    for letter in text:
+    if len(text) > _LONGEST_SWEEP:
+        raise ValueError(f"{name}: a sweep written as text has at most {_LONGEST_SWEEP:,} letters")
+    words, depth, start = [], 0, 0
+    for place, letter in enumerate(text):
         depth += (letter in "([{") - (letter in ")]}")
         if letter == "," and not depth:
-            words.append("")
-        else:
-            words[-1] += letter
+            words.append(text[start:place])
+            start = place + 1
+    words.append(text[start:])
     if not all(word.strip() for word in words):
-        raise ValueError(f"{name}={text} lacks a value: write a,b,c or first:last:step")
+        raise ValueError(f"{name}={text:.200} lacks a value: write a,b,c or first:last:step")
     return tuple(read_value(name, word.strip()) for word in words)
 
 

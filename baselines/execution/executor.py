@@ -17,6 +17,7 @@ from baselines.execution.plans import (
     with_capacity,
 )
 from baselines.execution.survey import Need, survey
+from baselines.execution.tables import Tables
 from baselines.execution.turns import new_turns
 from baselines.policy import as_actions
 from baselines.search.configurations import search_configurations
@@ -25,7 +26,8 @@ from baselines.search.query import NO_WINDOW, Query
 from baselines.search.rollout import roll_out
 from warehouse_env import Lease, View
 from warehouse_env.compiled import Array
-from warehouse_env.layout.distances import Distances, new_distances
+from warehouse_env.layout.distances import Distances
+from warehouse_env.layout.roads import Roads
 
 _STUCK_STEPS = 15  # with no robot getting any nearer
 _ONE_SHOT_BUDGET = 20_000_000
@@ -44,7 +46,7 @@ class Executor:
     searches_past_window: ClassVar[bool] = False
     looks_past_goal: ClassVar[bool] = True  # to the further goals that the view reveals
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, /, **options: Any) -> None:
         self.options: Any = self.Options(**options)
         self._counts: Counter[str] = Counter()
         self._shape: tuple[object, ...] = ()
@@ -82,7 +84,7 @@ class Executor:
         revealed = view.goals.shape[1] if self.looks_past_goal and not self._rules.piecemeal else 1
         self._plans = new_plans(cells, robots, revealed, view.route_length + 2)
         self._turns = new_turns(view, options)
-        self._unruled = None if options.endpoint_rule else _without_endpoint_rule(view.tables())
+        self._tables = Tables(view, options.endpoint_rule)
         self.random = np.random.default_rng(seed)
         self._next_call = self._retry_step = self._escape_step = view.step
         self._failures = self._escapes_failed = 0
@@ -132,7 +134,11 @@ class Executor:
         }
 
     def tables(self, view: View) -> Distances:
-        return self._unruled or view.tables()
+        return self._tables.of(view)
+
+    def own_roads(self) -> Roads:
+        """For a planner's own tables. They show the closures of the latest view."""
+        return self._tables.roads
 
     def count(self, name: str, amount: int = 1) -> None:
         self._counts[name] += int(amount)
@@ -282,8 +288,3 @@ class Executor:
 def _shape_of(view: View) -> tuple[object, ...]:
     """All that sizes the arrays made at a reset."""
     return view.layout.kinds.shape, view.upcoming.shape, view.route_length, view.task
-
-
-def _without_endpoint_rule(tables: Distances) -> Distances:
-    roads = tables.roads._replace(is_bay=np.zeros_like(tables.roads.is_bay))
-    return new_distances(roads, tables.steps.nbytes)

@@ -16,7 +16,7 @@ class ExecutionOptions(Options):
         " goals. `auto` is 20, or none for one-shot problems",
     )
     replan_period: int | None = Field(
-        None, ge=1, description="Steps between calls, at most `window`; by default 5"
+        None, ge=1, le=10_000, description="Steps between calls, at most `window`; by default 5"
     )
     budget: int | None = Field(
         None,

@@ -14,7 +14,7 @@ from warehouse_env.validation import Options
 class Random:
     """Each robot takes any move that its mask allows."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, /, **options: Any) -> None:
         self.options = Options(**options)
         self._random = np.random.default_rng()
 

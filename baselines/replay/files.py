@@ -3,7 +3,6 @@
 import io
 import json
 import zipfile
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +16,15 @@ from baselines.replay.recording import (
     Replay,
     Story,
 )
-from warehouse_env.files import FileError
+from warehouse_env.files import FileError, is_file
+from warehouse_env.layout.grid import MAX_CELLS
 
 FORMAT = 1
-_MAX_BYTES = 80 * MAX_AGENT_STEPS
+_MOST_BYTES = {
+    "ground.npy": 2 * MAX_CELLS,
+    "story.npy": 16 * MAX_AGENT_STEPS,
+    "changes.npy": 80 * MAX_AGENT_STEPS,
+}
 
 
 def replay_bytes(replay: Replay) -> bytes:
@@ -33,44 +37,43 @@ def replay_bytes(replay: Replay) -> bytes:
 
 
 def read_replay(path: Path) -> Replay:
-    if not path.is_file():
+    if not is_file(path):
         raise FileError(path, "no such file")
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
-                raise FileError(path, f"unpacks to more than {_MAX_BYTES >> 20} MB")
-        with np.load(path, allow_pickle=False) as saved:
-            if (version := int(saved["format"])) != FORMAT:
-                raise FileError(path, f"has format {version}; this fleetgym reads format {FORMAT}")
-            story = Story(**json.loads(saved["story"].tobytes()))
-            replay = Replay(story, saved["ground"], saved["changes"].cumsum(0, np.int32))
+        replay = _unpack(path)
         if _is_sound(replay):
             return replay
     except FileError:
         raise
-    except _DAMAGE:
+    except Exception:  # zipfile, its codecs and NumPy's header parser each have errors of their own
         pass
     raise FileError(path, "not a .replay file from `fleetgym run --record`, or damaged")
 
 
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    KeyError,
-    ValueError,
-    TypeError,
-    RuntimeError,
-    MemoryError,
-)
+def _unpack(path: Path) -> Replay:
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            if member.file_size > (most := _MOST_BYTES.get(member.filename, 1 << 20)):
+                raise FileError(path, f"unpacks to more than {most >> 20} MB")
+    with np.load(path, allow_pickle=False) as saved:
+        if (version := int(saved["format"])) != FORMAT:
+            raise FileError(path, f"has format {version}; this fleetgym reads format {FORMAT}")
+        story, changes = Story(**json.loads(saved["story"].tobytes())), saved["changes"]
+        fields, agents = len(FIELDS) + len(story.stage.details), len(story.stage.agents)
+        if changes.shape != (len(story.scores), fields, agents) or changes.dtype != "<i4":
+            raise ValueError
+        return Replay(story, saved["ground"], changes.cumsum(0, np.int32))
 
 
 def _is_sound(replay: Replay) -> bool:
     story, ground, frames = replay
     stage = story.stage
-    shape = len(story.scores), len(FIELDS) + len(stage.details), len(stage.agents)
-    if frames.shape != shape or ground.ndim != 2 or ground.dtype != np.uint8:
+    if ground.ndim != 2 or ground.dtype != np.uint8:
         return False
+    steps = [each.step for each in story.closures]
+    if steps[:1] != [0] or steps != sorted(steps) or not all(d.agents for d in story.deadlocks):
+        return False
+    steps += [step for each in story.deadlocks for step in (each.first, each.last)]
     shut = [cell for each in story.closures for cell in (*each.closing, *each.closed)]
     stuck = [agent for each in story.deadlocks for agent in each.agents]
     ranges = (
@@ -78,6 +81,7 @@ def _is_sound(replay: Replay) -> bool:
         (frames[:, : GOAL + 1], -1, ground.size),
         (frames[:, LOOK], 0, len(stage.looks)),
         (frames[:, HEADING], -1, 4),
+        (np.array(steps), 0, len(frames)),
         (np.array([0, *shut]), 0, ground.size),
         (np.array([0, *stuck]), 0, len(stage.agents)),
     )

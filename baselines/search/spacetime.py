@@ -40,7 +40,7 @@ STATE = records(
     nodes=np.int64,
     least=np.int64,  # the lowest detour of an open node
     bound=np.int64,  # nodes up to this detour are in focus
-    base=np.int64,  # the start's f
+    start_f=np.int64,
     rest_from=np.int64,  # the first step at which the path may end on its goal
     fold=np.int64,  # from this step on, nothing else moves
 )
@@ -125,7 +125,7 @@ def _begin(
     state.rest_from = min(free_from(table, goals[last]), window + 1)
     state.fold = table.pool[0].last_change if window == NO_WINDOW else FOREVER
     walk = steps_between(distances, start, goals[0])
-    state.base = max(walk + search.onward_steps[0], state.rest_from)
+    state.start_f = max(walk + search.onward_steps[0], state.rest_from)
     if walk != distances.unreachable and state.rest_from <= NO_WINDOW:
         _open(search, start, 0, 0, 0, walk + search.onward_steps[0], NO_NODE)
     return last
@@ -137,7 +137,7 @@ def _next_in_focus(search: Search, factor: float) -> int:
     while heap.size(search.focus) or heap.size(search.beyond):
         while state.least < _FIELD and not search.open_at[state.least]:
             state.least += 1
-        state.bound = int(factor * (state.base + state.least) + 1e-9) - state.base
+        state.bound = int(factor * (state.start_f + state.least) + 1e-9) - state.start_f
         while heap.size(search.beyond) and heap.lowest_priority(search.beyond) <= state.bound:
             _focus_on(search, heap.pop(search.beyond))
         index = heap.pop(search.focus)
@@ -181,7 +181,7 @@ def _open(
             known.open = False
             break
         twin = known.sibling
-    detour = max(step + to_go - state.base, 0)
+    detour = max(step + to_go - state.start_f, 0)
     if detour < _FIELD:
         node = search.nodes[state.nodes]
         node.cell = cell

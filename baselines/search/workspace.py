@@ -100,8 +100,8 @@ def plan_agent(
     if end == NO_NODE:
         return NO_PATH
     space.pool[path + _LENGTH] = search.nodes[end].step + 1
-    space.pool[path + _COST] = state.base + search.nodes[end].detour
-    space.pool[path + _BOUND] = state.base + state.least
+    space.pool[path + _COST] = state.start_f + search.nodes[end].detour
+    space.pool[path + _BOUND] = state.start_f + state.least
     space.tally[0].pool_used += _HEADER + search.nodes[end].step + 1
     while end != NO_NODE:
         space.pool[path + _HEADER + search.nodes[end].step] = search.nodes[end].cell

@@ -1,5 +1,6 @@
 """The execution layer: the published ablations, faults, and users' own planners."""
 
+import pickle
 import runpy
 
 import numpy as np
@@ -95,6 +96,41 @@ def test_no_robot_is_sent_into_a_closure(name):
         0,
         None,
     )
+
+
+@pytest.mark.parametrize("name", ["flow", "whca", "whca(endpoint_rule=False)", "astar"])
+@pytest.mark.parametrize("pickled_from", [0, 10])
+def test_pickled_views_show_closures_as_live_ones_do(name, pickled_from):
+    events = [{"step": step, "block_cells": MIDDLE_AISLE} for step in (20, 90)]
+    events.append({"step": 60, "unblock_cells": MIDDLE_AISLE})
+    settings = {"task": "goals", "robots": 12, "max_cycles": 130, "events": events}
+    env, policy = started(observation="compact", **settings), baselines.make(name)
+
+    def view():
+        live = env.view()
+        return pickle.loads(pickle.dumps(live)) if live.step >= pickled_from else live
+
+    policy.reset(view(), seed=0)
+    while env.agents:
+        env.step(policy.act({}, view()))
+    assert env.metrics() | policy.counters() == run(name, **settings)
+
+
+@pytest.mark.parametrize("name", ["flow", "whca"])
+def test_a_stale_view_shows_the_closures_of_its_own_step(name):
+    events = [
+        {"step": 20, "block_cells": MIDDLE_AISLE},
+        {"step": 70, "unblock_cells": MIDDLE_AISLE},
+    ]
+    env = started(task="goals", robots=20, max_cycles=90, events=events)
+    policy, views, routes = baselines.make(name), [], []
+    policy.reset(env.view(), seed=0)
+    while env.agents:
+        views.append(env.view())
+        routes.append(policy.act({}, views[-1]))
+        env.step(routes[-1])
+    policy.reset(views[0], seed=0)
+    assert [policy.act({}, view) for view in views] == routes
 
 
 def test_a_call_out_of_budget_falls_back_and_is_counted():

@@ -28,6 +28,7 @@ def test_lane_tables_agree_with_scipy_as_cells_close():
     policy = baselines.make("flow")
     for _ in drive(env, policy):
         view = env.view()
+        policy.tables(view)  # shows it the closures of this step
         cells, actions = np.nonzero(view.moves[:, 1:] >= 0)
         edges = (
             policy.lanes.costs[cells, actions + 1].astype(float),

@@ -23,7 +23,7 @@ ORDER = records(
 )
 QUEUE = records(oldest=np.int64, newest=np.int64, bound=np.int64)  # bound: robots on their way
 EXTENT = records(
-    base=np.int64,  # the number of the order in row 0
+    first=np.int64,  # the number of the order in row 0
     oldest=np.int64,  # no older order is open
     count=np.int64,  # orders so far
     pending=np.int64,
@@ -49,7 +49,7 @@ def new_book(cells: int, pickups: Array, capacity: int) -> Book:
 
 @inlined
 def entry(book: Book, order: int) -> Record:
-    return book.orders[order - book.extent[0].base]
+    return book.orders[order - book.extent[0].first]
 
 
 @inlined

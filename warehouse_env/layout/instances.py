@@ -4,16 +4,19 @@ League robots rotate and ours do not, so scores here cannot be compared with the
 """
 
 import json
-import re
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from warehouse_env.compiled import Array
-from warehouse_env.files import FileError, numbered_lines, read_text, whole_number
+from warehouse_env.files import FileError, named_in, numbered_lines, read_text, whole_number
 from warehouse_env.layout.grid import Layout
 from warehouse_env.layout.maps import load_layout
+from warehouse_env.settings import MAX_ROBOTS
+
+MAX_STOPS = 4_000_000
+_MAX_PROBLEM_BYTES = 1 << 20
 
 
 class Instance(NamedTuple):
@@ -34,7 +37,8 @@ def read_instance(path: Path, robots: int | None, layout: Layout | None = None) 
 
 
 def _read_scenario(path: Path, robots: int | None, layout: Layout | None) -> Instance:
-    rows = [row for row in numbered_lines(read_text(path)) if row[1][:7].lower() != "version"]
+    lines = numbered_lines(read_text(path), path)
+    rows = [row for row in lines if row[1][:7].lower() != "version"]
     starts, goals = [], []
     for number, line in _first(rows, robots, path):
         # Splitting from both ends lets the map's name hold spaces.
@@ -56,9 +60,7 @@ def _read_scenario(path: Path, robots: int | None, layout: Layout | None) -> Ins
 
 def _read_league(path: Path, robots: int | None, layout: Layout | None) -> Instance:
     problem = _read_problem(path)
-    map_file, agent_file, task_file = (
-        path.parent / problem[key].replace("\\", "/") for key in _LEAGUE_FILES
-    )
+    map_file, agent_file, task_file = (named_in(path, problem[key]) for key in _LEAGUE_FILES)
     layout = layout or load_layout(map_file)
     starts = []
     for number, line in _first(_listed(agent_file), robots or problem["teamSize"], agent_file):
@@ -71,27 +73,33 @@ _LEAGUE_FILES = ("mapFile", "agentFile", "taskFile")
 
 
 def _read_problem(path: Path) -> dict[str, Any]:
+    text = read_text(path, _MAX_PROBLEM_BYTES)
     try:
-        problem = json.loads(read_text(path))
+        problem = json.loads(text)
     except json.JSONDecodeError as error:
         raise FileError(path, f"not valid JSON: {error.msg}", error.lineno) from None
-    except RecursionError:
-        raise FileError(path, "nested too deeply") from None
+    except (RecursionError, ValueError):
+        raise FileError(path, "nested too deeply, or holds a vast number") from None
     for key in _LEAGUE_FILES:
         if not isinstance(problem, dict) or not isinstance(problem.get(key), str):
             raise FileError(path, f"a League problem names its {key}")
-    if not isinstance(problem.get("teamSize"), int) or problem["teamSize"] < 1:
+    if type(problem.get("teamSize")) is not int or problem["teamSize"] < 1:
         raise FileError(path, "teamSize must be a whole number of at least 1")
-    if (strategy := problem.get("taskAssignmentStrategy", "roundrobin")) != "roundrobin":
-        raise FileError(path, f"taskAssignmentStrategy must be 'roundrobin', not {strategy!r}")
+    strategy = problem.get("taskAssignmentStrategy", "roundrobin")
+    if str(strategy).strip().lower() != "roundrobin":
+        raise FileError(path, f"taskAssignmentStrategy must be 'roundrobin', not {strategy!r:.60}")
     return problem
 
 
 def _read_tasks(path: Path, layout: Layout) -> tuple[Array, Array]:
     free = layout.kinds.ravel().tolist()
-    stops, offsets = [], [0]
+    stops: list[int] = []
+    offsets = [0]
     for number, line in _listed(path):
-        for word in re.findall(r"[^,\s]+", line) or [line]:
+        words = line.replace(",", " ").split(maxsplit=MAX_STOPS) or [line]
+        if len(stops) + len(words) > MAX_STOPS:
+            raise FileError(path, f"has more than {MAX_STOPS:,} stops", number)
+        for word in words:
             cell = whole_number(word, path, number)
             if not (0 <= cell < len(free) and free[cell]):
                 _cell(layout, *divmod(cell, layout.width), "goal", path, number)
@@ -102,7 +110,7 @@ def _read_tasks(path: Path, layout: Layout) -> tuple[Array, Array]:
 
 def _listed(path: Path) -> list[tuple[int, str]]:
     """The lines of a League list, checked against the count that heads it."""
-    lines = list(numbered_lines(read_text(path), comment="#"))
+    lines = list(numbered_lines(read_text(path), path, comment="#"))
     if len(lines) < 2:
         raise FileError(path, "expected a count, then one entry a line")
     count = whole_number(lines[0][1], path, lines[0][0])
@@ -114,6 +122,8 @@ def _listed(path: Path) -> list[tuple[int, str]]:
 def _first(rows: list[tuple[int, str]], robots: int | None, path: Path) -> list[tuple[int, str]]:
     if len(rows) < (robots or 1):
         raise FileError(path, f"too many robots: it has {len(rows)} starts, not {robots or 1}")
+    if (robots or len(rows)) > MAX_ROBOTS:
+        raise FileError(path, f"has {len(rows):,} starts; set robots to {MAX_ROBOTS:,} or fewer")
     return rows[:robots]
 
 

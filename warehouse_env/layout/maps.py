@@ -11,10 +11,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse_env.files import FileError, numbered_lines, read_mapping, read_text, whole_number
+from warehouse_env.compiled import Array
+from warehouse_env.files import (
+    MAX_LINES,
+    FileError,
+    is_file,
+    numbered_lines,
+    read_text,
+    user_path,
+    whole_number,
+)
 from warehouse_env.layout.generators import kiva, random_obstacles, sortation, warehouse
 from warehouse_env.layout.grid import Kind, Layout, check_size
-from warehouse_env.validation import parse_call, unknown
+from warehouse_env.validation import as_spelled, listing, parse_call, unknown
+from warehouse_env.yaml_text import read_mapping
 
 BUILT_IN_MAPS: dict[str, Callable[..., Layout]] = {
     "warehouse_small": warehouse,
@@ -47,41 +57,47 @@ def load_layout(source: str | os.PathLike[str] | Layout, name: str | None = None
     if isinstance(source, Layout):
         return source
     if isinstance(source, str):
-        if is_map_text(source):
+        if _is_map_text(source):
             return _parse_text(source.removeprefix("\ufeff"), "the map")
-        if is_built_in(source):
+        if _is_built_in(source):
             return _generate(source)
-        if source.isidentifier() and not Path(source).is_file():
+        if source.isidentifier() and not is_file(source):
             raise ValueError(unknown("map", source, BUILT_IN_MAPS))
-    path = Path(source).expanduser()
+    path = user_path(source)
     if path.suffix.lower() in (".yaml", ".yml"):
         return _read_pogema(path, name)
     return _parse_text(read_text(path), str(path))
 
 
-def is_map_text(source: str) -> bool:
+def names_a_file(source: object) -> bool:
+    return isinstance(source, str) and not _is_map_text(source) and not _is_built_in(source)
+
+
+def _is_map_text(source: str) -> bool:
     return "\n" in source or set(source.strip()) <= set(_OWN.kinds)
 
 
-def is_built_in(source: str) -> bool:
+def _is_built_in(source: str) -> bool:
     name, bracket, rest = source.strip().partition("(")
-    return name.strip() in BUILT_IN_MAPS and (not bracket or "." not in rest.rpartition(")")[2])
+    is_file_name = bracket and "." in rest.rpartition(")")[2]
+    return as_spelled(name, BUILT_IN_MAPS) in BUILT_IN_MAPS and not is_file_name
 
 
 def _generate(call: str) -> Layout:
     name, sizes = parse_call(call)
+    name = as_spelled(name, BUILT_IN_MAPS)
     parameters = inspect.signature(BUILT_IN_MAPS[name]).parameters
     for size, value in sizes.items():
         if size not in parameters:
             raise ValueError(unknown(f"option of map {name}:", size, parameters))
         if not isinstance(value, int | float):
-            raise ValueError(f"{size}: must be a number, not {value!r}")
+            raise ValueError(f"{size}: must be a number, not {value!r:.60}")
     return replace(BUILT_IN_MAPS[name](**sizes), name=call)
 
 
 def _parse_text(text: str, source: str) -> Layout:
-    lines = list(numbered_lines(text, comment=";"))
-    if lines and lines[0][1].split()[0].lower() in _HEADER_WORDS:
+    lines = list(numbered_lines(text, source, comment=";"))
+    if lines and lines[0][1].split(maxsplit=1)[0].lower() in _HEADER_WORDS:
         return _parse_movingai(lines, source)
     return _parse_rows(lines, _OWN, source)
 
@@ -89,7 +105,7 @@ def _parse_text(text: str, source: str) -> Layout:
 def _parse_movingai(lines: list[tuple[int, str]], source: str) -> Layout:
     header = {}
     for count, (number, line) in enumerate(lines[: len(_HEADER_WORDS)], 1):
-        word, *values = line.lower().split()
+        word, *values = line.lower().split(maxsplit=1)
         if word == "map":
             rows = lines[count:]
             break
@@ -106,21 +122,22 @@ def _parse_movingai(lines: list[tuple[int, str]], source: str) -> Layout:
 
 
 def _read_pogema(path: Path, name: str | None) -> Layout:
-    maps = {str(key): text for key, text in read_mapping(path).items()}
+    maps = read_mapping(path)
     if name is None and len(maps) != 1:
-        raise FileError(path, f"holds {len(maps)} maps; set map_name to one of {', '.join(maps)}")
+        raise FileError(path, f"holds {len(maps)} maps; set map_name to one of {listing([*maps])}")
     name = next(iter(maps)) if name is None else name
     if name not in maps:
         raise FileError(path, unknown("map_name", name, maps))
     if not isinstance(maps[name], str):
-        raise FileError(path, f"{name!r} must be a block of text")
-    rows = list(enumerate(maps[name].split(), 1))
-    layout = _parse_rows(rows, _POGEMA, f"{path}, map {name}")
-    letters = np.array(list("".join(maps[name].split())))
-    if not np.isin(letters, list("!@$")).any():
+        raise FileError(path, f"{name!r:.80} must be a block of text")
+    source = f"{path}, map {name}"
+    rows = list(numbered_lines("\n".join(maps[name].split(maxsplit=MAX_LINES + 1)), source))
+    layout = _parse_rows(rows, _POGEMA, source)
+    letters = _letters(rows)
+    if not np.isin(letters, list(b"!@$")).any():
         return layout
     # On a marked map, POGEMA lets a plain free cell be either a start or a goal.
-    plain = np.intersect1d(np.flatnonzero(letters == "."), layout.largest_part)
+    plain = np.intersect1d(np.flatnonzero(letters == ord(".")), layout.largest_part)
     starts, goals = (np.union1d(marks, plain) for marks in (layout.start_marks, layout.goal_marks))
     return replace(layout, start_marks=starts, goal_marks=goals)
 
@@ -132,7 +149,10 @@ def _parse_rows(
         raise FileError(source, "has no rows of cells")
     if width is None:
         width = Counter(len(row) for _, row in rows).most_common(1)[0][0]
-    check_size(len(rows), width)
+    try:
+        check_size(len(rows), width)
+    except ValueError as error:
+        raise FileError(source, str(error)) from None
     allowed = "".join(legend.kinds)
     for number, row in rows:
         if strange := row.lstrip(allowed + allowed.lower()):
@@ -140,7 +160,7 @@ def _parse_rows(
             raise FileError(source, cause, number)
         if len(row) != width:
             raise FileError(source, f"ragged map: this row is {len(row)} wide, not {width}", number)
-    letters = np.frombuffer("".join(row for _, row in rows).upper().encode(), np.uint8)
+    letters = _letters(rows)
     kind_of = np.zeros(128, np.uint8)
     kind_of[list(allowed.encode())] = list(legend.kinds.values())
     starts, goals = (np.isin(letters, list(m.encode())) for m in (legend.starts, legend.goals))
@@ -151,3 +171,7 @@ def _parse_rows(
         source,
         tuple(number for number, _ in rows),
     )
+
+
+def _letters(rows: list[tuple[int, str]]) -> Array:
+    return np.frombuffer("".join(row for _, row in rows).upper().encode(), np.uint8)

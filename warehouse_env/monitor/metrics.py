@@ -94,12 +94,12 @@ def _one_shot_metrics(world: World, step: int) -> dict[str, Any]:
 def _order_metrics(world: World, totals: dict[str, int], step: int) -> dict[str, Any]:
     base, oldest, count, _, _ = world.book.extent.item()
     receipts = world.monitor.receipts[oldest - base : count - base]
-    waiting_since = receipts["created"][~receipts["delivered"]]
+    created = next((int(each.created) for each in receipts if not each.delivered), None)
     delivered = totals["rated_delivered"]
     return {
         "orders": count,
-        "orders_open": len(waiting_since),
-        "oldest_open_order": step - int(waiting_since[0]) if len(waiting_since) else None,
+        "orders_open": count - totals["delivered"],
+        "oldest_open_order": None if created is None else step - created,
         "pickup_wait_mean": _mean(totals["pickup_wait"], totals["rated_pickups"]),
         "order_wait_mean": _mean(totals["order_wait"], delivered),
         "order_wait_p95": _percentile(world.monitor.waits, 0.95) if delivered else None,

@@ -68,9 +68,7 @@ class Flow(Executor):
         tables = tables_in_use(view.goal_weights, robots) + robots * (view.task != "goals")
         memory = max(_LEAST_TABLE_BYTES, 3 * tables * cells * (4 if wide else 2) // 2)
         #: Cost-to-go tables under the lanes, which are `lanes.costs`.
-        self.lanes = new_distances(
-            self.tables(view).roads, memory, wide, learn_lanes(view, self.random)
-        )
+        self.lanes = new_distances(self.own_roads(), memory, wide, learn_lanes(view, self.random))
         self._forecast = new_forecast(cells, robots, effort.window)
         self._weaver = new_weaver(effort.window, effort.most_expansions)
         self._crowd = new_crowd(cells, robots, DeadEnds.OFF)

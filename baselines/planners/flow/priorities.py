@@ -63,5 +63,5 @@ def priority(
                 and ends[beside].height > ends[cell].height
                 and to_go[beside] < to_go[cell]
             ):
-                return _LEAVING + ends[cell].height
+                return _LEAVING + signed(ends[cell].height)
     return _DRIVING + signed(to_go[cell])

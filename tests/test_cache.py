@@ -1,0 +1,141 @@
+"""The cache of compiled code, on a package of two tiny modules in processes of their own."""
+
+import ast
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+CALLEE = """
+from warehouse_env.compiled import routine
+
+@routine
+def scaled(number):
+    return 2 * number
+"""
+CALLER = """
+from warehouse_env.callee import scaled
+from warehouse_env.compiled import kernel
+
+@kernel
+def answer(number):
+    return scaled(number) + 1
+"""
+SCRIPT = """
+import sys
+from warehouse_env.caller import answer
+print(flush=True)
+numbers = eval(sys.stdin.read())
+print([answer(number) for number in numbers], sum(answer.stats.cache_misses.values()))
+"""
+
+pytestmark = pytest.mark.skipif(
+    bool(os.environ.get("NUMBA_DISABLE_JIT")), reason="compiles nothing"
+)
+
+
+@pytest.fixture
+def site(tmp_path):
+    package = tmp_path / "site é" / "warehouse_env"
+    package.mkdir(parents=True)
+    for name in ("cache.py", "compiled.py"):
+        shutil.copy(ROOT / "warehouse_env" / name, package)
+    for name, text in {"__init__": "", "callee": CALLEE, "caller": CALLER}.items():
+        (package / f"{name}.py").write_text(text)
+    return package.parent
+
+
+def start(site, cache="cache", **variables):
+    """A process that has imported the kernel, and waits for its arguments."""
+    variables |= {"FLEETGYM_CACHE": str(site.parent / cache), "PYTHONDONTWRITEBYTECODE": "1"}
+    process = subprocess.Popen(
+        [sys.executable, "-c", SCRIPT],
+        cwd=site,
+        env=os.environ | variables,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    process.stdout.readline()
+    return process
+
+
+def finish(process, numbers="[3]"):
+    """The answers, and how many signatures it compiled."""
+    return process.communicate(numbers, timeout=120)[0].strip()
+
+
+def upgrade(site):
+    (site / "warehouse_env" / "callee.py").write_text(CALLEE.replace("2 *", "5 *"))
+
+
+def test_of_processes_on_a_cold_cache_one_compiles_each_signature(site):
+    processes = [start(site) for _ in range(3)]
+    for process, numbers in zip(processes, ("[3, 0.25]", "[0.25, 3]", "[3, 0.25]"), strict=True):
+        process.stdin.write(numbers)
+        process.stdin.close()
+    answers, compiled = zip(
+        *(each.stdout.read().rsplit(maxsplit=1) for each in processes), strict=True
+    )
+    assert [each.wait() for each in processes] == [0, 0, 0]
+    assert answers == ("[7, 1.5]", "[1.5, 7]", "[7, 1.5]")
+    assert sum(map(int, compiled)) == 2
+
+
+def test_an_upgrade_never_runs_stale_code_even_if_an_old_process_compiles_after_it(site):
+    old = start(site)
+    upgrade(site)
+    assert finish(old) == "[7] 1"
+    assert finish(start(site)) == "[16] 1"
+
+
+def test_with_nowhere_to_write_it_compiles_and_leaves_the_install_alone(site):
+    (site.parent / "file").touch()  # permissions would not stop root
+    before = sorted(site.parent.rglob("*"))
+    assert finish(start(site, cache="file/cache")) == "[7] 1"
+    assert sorted(site.parent.rglob("*")) == before
+
+
+@pytest.mark.slow
+def test_the_cache_serves_a_moved_install_but_not_bounds_checks_and_survives_damage(site):
+    assert finish(start(site, NUMBA_BOUNDSCHECK="0")) == "[7] 1"
+    site = site.rename(site.with_name("moved"))
+    assert finish(start(site, NUMBA_BOUNDSCHECK="0")) == "[7] 0"
+    (saved,) = (site.parent / "cache").rglob("*.nbc")
+    saved.write_bytes(saved.read_bytes()[:-200])
+    assert finish(start(site, NUMBA_BOUNDSCHECK="0")) == "[7] 1"
+    assert finish(start(site, NUMBA_BOUNDSCHECK="0")) == "[7] 0"
+    assert finish(start(site, NUMBA_BOUNDSCHECK="1")) == "[7] 1"
+
+
+def test_our_modules_import_one_another_only_in_the_form_that_the_cache_follows():
+    packages, other_forms = ("warehouse_env", "baselines", "flatland_bridge"), []
+    for path in (path for package in packages for path in (ROOT / package).rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            relative = isinstance(node, ast.ImportFrom) and node.level
+            plain = isinstance(node, ast.Import) and node.names[0].name.startswith(packages)
+            if relative or plain:
+                other_forms.append((path.name, node.lineno))
+    assert not other_forms
+
+
+@pytest.mark.slow
+def test_plain_python_gives_what_compiled_code_does():
+    script = """
+from tests.support import EVERY_FAULT, run
+for name in ("ecbs", "pbs", "lacam", "flow(effort=1)"):
+    floor = "warehouse(block_rows=2, block_columns=2, block_width=2)"
+    faults = EVERY_FAULT | {"events": [{"step": 9, "block_cells": [[4, 3]]}]}
+    print(run(name, map=floor, robots=5, order_rate=0.5, max_cycles=60, route_length=3, **faults))
+"""
+    outputs = [
+        subprocess.check_output(
+            [sys.executable, "-c", script], cwd=ROOT, env=os.environ | {"NUMBA_DISABLE_JIT": plain}
+        )
+        for plain in "10"
+    ]
+    assert outputs[0] == outputs[1] != b""
