@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from baselines.execution.escape import find_escape
 from baselines.execution.options import DEFAULT_PERIOD, DEFAULT_WINDOW, ExecutionOptions
 from baselines.execution.permits import issue_permits
 from baselines.execution.plans import (
@@ -20,7 +21,6 @@ from baselines.execution.survey import Need, survey
 from baselines.execution.tables import Tables
 from baselines.execution.turns import new_turns
 from baselines.policy import as_actions
-from baselines.search.configurations import search_configurations
 from baselines.search.pibt_step import DeadEnds, new_crowd
 from baselines.search.query import NO_WINDOW, Query
 from baselines.search.rollout import roll_out
@@ -30,6 +30,7 @@ from warehouse_env.layout.distances import Distances
 from warehouse_env.layout.roads import Roads
 
 _STUCK_STEPS = 15  # with no robot getting any nearer
+_CUT_OFF_STEPS = 8  # with no robot moving at all
 _ONE_SHOT_BUDGET = 20_000_000
 # Reports lost, and the moves to release ahead from that share on. Long routes hold cells longer.
 _ROUTE_MOVES = ((0.35, 5), (0.15, 4), (0.04, 3), (0.002, 2), (0.0, 1))
@@ -230,10 +231,10 @@ class Executor:
             return None
         if not (self.options.fallback and self.options.recovery) or view.step < self._escape_step:
             return None
-        query = query._replace(window=NO_WINDOW, budget=max(self.budget, 2_000_000))
-        (yet_to_arrive,) = self._plans.tracks["best"][query.robots].nonzero()
-        paths, _ = search_configurations(self.crowd, query, distances, yet_to_arrive)
-        if paths is None or paths.shape[1] == 1:
+        bests = self._plans.tracks["best"][query.robots]
+        if view.task == "one_shot":
+            bests *= query.goals[:, 0] == view.goal[query.robots]
+        if (paths := find_escape(self.crowd, query, distances, bests)) is None:
             self._escape_step = view.step + (_STUCK_STEPS << min(self._escapes_failed, 20))
             self._escapes_failed += 1
             return None
@@ -242,10 +243,16 @@ class Executor:
         return paths
 
     def _still_escaping(self, view: View, distances: Distances) -> bool:
-        """An escape runs until it gets some robot nearer than ever, unless the map changes."""
+        """An escape runs until it gets some robot nearer than ever, unless it is cut off.
+
+        On a bad radio the map changes every few steps, as robots are declared dead and heard again.
+        """
         tally, tracks = self._plans.tally[0], self._plans.tracks
         stuck = view.step - tally["progress_step"] >= _STUCK_STEPS
-        valid = distances.roads.version[0] == self._escape_version and not tally["jammed"]
+        same_map = distances.roads.version[0] == self._escape_version
+        valid = (same_map or view.step - tally["moved_step"] < _CUT_OFF_STEPS) and not tally[
+            "jammed"
+        ]
         return bool(stuck and valid and (tracks["done"] < tracks["last"]).any())
 
     def _call(self, query: Query, distances: Distances) -> Array | None:

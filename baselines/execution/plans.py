@@ -57,6 +57,7 @@ TRACK = records(
     away_since=np.int32,
     aim=np.int32,  # the cell that `best` was measured to
     best=np.int32,
+    goal_best=np.int32,  # one-shot: `best` for its goal, kept while it aims elsewhere
     best_step=np.int32,  # when it last got nearer than ever, or had nowhere to go
     waits_for=np.int32,
     walk=np.int32,
@@ -69,6 +70,7 @@ TALLY = records(
     serial=np.int64,
     version=np.int64,  # of the map that the plans were made on
     progress_step=np.int64,
+    moved_step=np.int64,  # the last at which a move was confirmed
     held=np.int64,
     held_cycles=np.int64,
     silence=np.float64,  # the recent share of reports lost
@@ -90,6 +92,7 @@ class Plans(NamedTuple):
 def new_plans(cells: int, robots: int, revealed: int, capacity: int) -> Plans:
     tracks, visits = np.zeros(robots, TRACK), np.zeros(cells, VISIT)
     tracks["last"] = tracks["wish"] = tracks["target"] = tracks["planned_for"] = NOWHERE
+    tracks["goal_best"] = np.iinfo(np.int32).max
     visits["robot"] = NOBODY
     return Plans(
         stays=np.zeros((robots, capacity), STAY),

@@ -51,7 +51,7 @@ def survey(
         if rules.traffic != Traffic.NONE and not rules.routes:
             drop_failed_moves(plans, robots)
         choose_targets(plans, rules, turns, robots, upcoming, distances)
-        _note_progress(plans, robots, distances, step)
+        _note_progress(plans, rules, robots, distances, step)
     if not need and rules.window == NO_WINDOW:
         for track in plans.tracks:
             if track.target != track.planned_for and not track.pinned:
@@ -68,6 +68,8 @@ def _follow_reports(plans: Plans, rules: Rules, robots: Array, step: int) -> int
         if not _is_on_plan(plans, robot, known) or (track.retreating and _has_stopped(known)):
             stand_still(plans, robot, known, step)
             unsafe = True
+        if track.done != known.moves:
+            plans.tally[0].moved_step = step
         track.done = known.moves
         if not rules.routes and (known.age == 0 or rules.trust_silent):
             track.released = track.done  # its permit has run out
@@ -113,7 +115,9 @@ def _drop_cut_plans(plans: Plans, roads: Roads) -> None:
 
 
 @routine
-def _note_progress(plans: Plans, robots: Array, distances: Distances, step: int) -> None:
+def _note_progress(
+    plans: Plans, rules: Rules, robots: Array, distances: Distances, step: int
+) -> None:
     """The fleet progresses while some robot gets nearer than ever, or none has anywhere to go."""
     progress, work = False, False
     for robot in range(len(robots)):
@@ -123,10 +127,13 @@ def _note_progress(plans: Plans, robots: Array, distances: Distances, step: int)
         walk = steps_between(distances, track.start, aim)
         work |= walk > 0 or track.wish != track.target
         nearer = aim == track.aim and walk < track.best
-        progress |= nearer
+        progress |= nearer and (aim == robots[robot].goal or not rules.one_shot)
         if nearer or aim != track.aim or walk == 0:
             track.best_step = step
         track.best = min(track.best, walk) if aim == track.aim else walk
         track.aim = aim
+        if rules.one_shot and aim == robots[robot].goal:
+            # A false death beside the goal must not make ground that was lost count as new.
+            track.best = track.goal_best = min(track.best, track.goal_best)
     if progress or not work:
         plans.tally[0].progress_step = step

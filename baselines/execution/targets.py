@@ -25,6 +25,10 @@ def choose_targets(
     for keeping in (True, False):
         for robot in range(len(robots)):
             _try_to_take(plans, robot, keeping)
+    if rules.one_shot:  # nobody may wait on a cell where another must come to rest
+        for robot in range(len(robots)):
+            if plans.tracks[robot].verdict == _SETTLED and plans.tracks[robot].target != NOWHERE:
+                plans.marks[plans.tracks[robot].target] = robot
     for robot in range(len(robots)):
         if plans.tracks[robot].verdict == _WAITING:
             _wait_nearby(plans, robot, distances)

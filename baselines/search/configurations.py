@@ -23,7 +23,7 @@ from baselines.search.query import Query
 from baselines.search.rollout import longest_away_first
 from warehouse_env.chance import scramble
 from warehouse_env.compiled import Array, Record, inlined, kernel, records, routine
-from warehouse_env.layout.distances import Distances
+from warehouse_env.layout.distances import Distances, steps_between
 from warehouse_env.layout.grid import NOBODY, NOWHERE
 
 _MOST_TRIES = 1 << 20
@@ -41,11 +41,11 @@ class Tree(NamedTuple):
 
 
 def search_configurations(
-    crowd: Crowd, query: Query, distances: Distances, any_of: Array | None = None
+    crowd: Crowd, query: Query, distances: Distances, bests: Array | None = None
 ) -> tuple[Array | None, int]:
     """Timed paths to each agent's first goal, or as far as the window; and the expansions used.
 
-    With `any_of`, it is enough that one of those agents arrives.
+    With `bests`, it is enough that one agent gets nearer its goal than its entry there.
     """
     agents = len(query.starts)
     tries = min(max(query.budget // agents, 1), _MOST_TRIES)
@@ -58,7 +58,7 @@ def search_configurations(
     )
     tree.cells[0], tree.orders[0] = query.starts, longest_away_first(query)
     end, used = _search(
-        crowd, query, distances, tree, np.array(() if any_of is None else any_of, int)
+        crowd, query, distances, tree, np.array(() if bests is None else bests, int)
     )
     chain = []
     while end != NOBODY:
@@ -69,7 +69,7 @@ def search_configurations(
 
 @kernel
 def _search(
-    crowd: Crowd, query: Query, distances: Distances, tree: Tree, any_of: Array
+    crowd: Crowd, query: Query, distances: Distances, tree: Tree, bests: Array
 ) -> tuple[int, int]:
     agents = len(query.starts)
     spare = np.empty(agents, np.int64)
@@ -90,7 +90,7 @@ def _search(
         finished = node.depth == 0 and (
             reorder(crowd, tree.orders[index], spare)
             or node.step == query.window
-            or _any_arrived(crowd, any_of)
+            or _any_nearer(crowd, distances, bests)
         )
         moved = not finished and _propose(
             crowd, distances, node, tree.orders[index], query.key, tries
@@ -112,9 +112,10 @@ def _search(
 
 
 @inlined
-def _any_arrived(crowd: Crowd, agents: Array) -> bool:
-    for number in agents:
-        if crowd.agents[number].cell == crowd.agents[number].goal:
+def _any_nearer(crowd: Crowd, distances: Distances, bests: Array) -> bool:
+    for number in range(len(bests)):
+        agent = crowd.agents[number]
+        if steps_between(distances, agent.cell, agent.goal) < bests[number]:
             return True
     return False
 
