@@ -255,3 +255,16 @@ def test_a_users_bad_plan_is_named(paths, message):
             robots=2,
             **ends,
         )
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        138,  # LaCAM's first way out is 89 steps long
+        1912,  # a robot whose goal is closed could wait on another's
+    ],
+)
+def test_no_freeze_midway(seed):
+    settings, name, _ = fuzz.draw(seed)
+    env = warehouse_env.parallel_env(**settings)
+    assert {env.metrics()["frozen_from"] for _ in drive(env, baselines.make(name), seed)} == {None}
