@@ -8,6 +8,7 @@ from warehouse_env.compiled import Array, kernel
 from warehouse_env.layout.distances import Distances, new_distances, tables_in_use
 from warehouse_env.layout.roads import Roads
 from warehouse_env.observations import Canvas, new_canvas, observation_layout, write_observations
+from warehouse_env.own_roads import OwnRoads
 from warehouse_env.scenarios import load_settings
 from warehouse_env.view import View
 
@@ -27,11 +28,12 @@ class Observer:
         if observation not in ("flat", "compact"):
             raise ValueError(f"observation: must be 'flat' or 'compact', not {observation!r}")
         radius = load_settings(view_radius=view_radius).view_radius
-        self._layout, self._robots, self.tables = view.layout, len(view.agents), view.tables()
+        self._layout, self._robots, self._roads = view.layout, len(view.agents), OwnRoads(view)
+        costs, wide = None, False
         if move_costs is not None:
             costs = _checked_costs(view, move_costs)
             wide = outgrows_16_bits(view, 2 * costs[view.layout.neighbours >= 0].mean())
-            self.tables = tables_under(view, self.tables.roads, costs, wide)
+        self.tables = tables_under(view, self._roads.roads, costs, wide)
         lease = view.heartbeat_timeout_steps
         self.canvas = new_canvas(view.layout, observation == "compact", radius, lease, self.tables)
         *_, last = observation_layout(observation, radius).values()
@@ -41,19 +43,22 @@ class Observer:
         """(robots, size) float32"""
         return self.rows(view, view.robots.copy())
 
+    def follow(self, view: View) -> None:
+        """Bring `tables` up to this view's closures."""
+        ours, theirs = self._layout.kinds, view.layout.kinds
+        if len(view.agents) != self._robots or not (ours is theirs or np.array_equal(ours, theirs)):
+            raise ValueError("This view is of another map or fleet: start afresh after each reset.")
+        self._roads.follow(view)
+
     def rows(self, view: View, robots: Array) -> Array:
         """For compiled policies: from `view.robots` with other cells or goals, unchecked."""
-        same_map = view.layout is self._layout or np.array_equal(
-            view.layout.kinds, self._layout.kinds
-        )
-        if not same_map or len(robots) != self._robots:
-            raise ValueError("This view is of another map or fleet: start afresh after each reset.")
+        self.follow(view)
         rows = np.empty((len(robots), self.size), np.float32)
         _observe(self.canvas, robots, view.padded_reach, view.action_masks, self.tables, rows)
         return rows
 
 
-def tables_under(view: View, roads: Roads, costs: Array, wide: bool) -> Distances:
+def tables_under(view: View, roads: Roads, costs: Array | None, wide: bool) -> Distances:
     """An empty cache of cost-to-go tables, with room for all that this fleet uses at once."""
     robots = len(view.agents)
     tables = tables_in_use(view.goal_weights, robots) + robots * (view.task != "goals")

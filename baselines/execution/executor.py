@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from baselines.execution.escape import find_escape
 from baselines.execution.options import DEFAULT_PERIOD, DEFAULT_WINDOW, ExecutionOptions
 from baselines.execution.permits import issue_permits
 from baselines.execution.plans import (
@@ -17,17 +18,19 @@ from baselines.execution.plans import (
     with_capacity,
 )
 from baselines.execution.survey import Need, survey
+from baselines.execution.tables import Tables
 from baselines.execution.turns import new_turns
 from baselines.policy import as_actions
-from baselines.search.configurations import search_configurations
 from baselines.search.pibt_step import DeadEnds, new_crowd
 from baselines.search.query import NO_WINDOW, Query
 from baselines.search.rollout import roll_out
 from warehouse_env import Lease, View
 from warehouse_env.compiled import Array
-from warehouse_env.layout.distances import Distances, new_distances
+from warehouse_env.layout.distances import Distances
+from warehouse_env.layout.roads import Roads
 
 _STUCK_STEPS = 15  # with no robot getting any nearer
+_CUT_OFF_STEPS = 8  # with no robot moving at all
 _ONE_SHOT_BUDGET = 20_000_000
 # Reports lost, and the moves to release ahead from that share on. Long routes hold cells longer.
 _ROUTE_MOVES = ((0.35, 5), (0.15, 4), (0.04, 3), (0.002, 2), (0.0, 1))
@@ -44,7 +47,7 @@ class Executor:
     searches_past_window: ClassVar[bool] = False
     looks_past_goal: ClassVar[bool] = True  # to the further goals that the view reveals
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, /, **options: Any) -> None:
         self.options: Any = self.Options(**options)
         self._counts: Counter[str] = Counter()
         self._shape: tuple[object, ...] = ()
@@ -82,7 +85,7 @@ class Executor:
         revealed = view.goals.shape[1] if self.looks_past_goal and not self._rules.piecemeal else 1
         self._plans = new_plans(cells, robots, revealed, view.route_length + 2)
         self._turns = new_turns(view, options)
-        self._unruled = None if options.endpoint_rule else _without_endpoint_rule(view.tables())
+        self._tables = Tables(view, options.endpoint_rule)
         self.random = np.random.default_rng(seed)
         self._next_call = self._retry_step = self._escape_step = view.step
         self._failures = self._escapes_failed = 0
@@ -132,7 +135,11 @@ class Executor:
         }
 
     def tables(self, view: View) -> Distances:
-        return self._unruled or view.tables()
+        return self._tables.of(view)
+
+    def own_roads(self) -> Roads:
+        """For a planner's own tables. They show the closures of the latest view."""
+        return self._tables.roads
 
     def count(self, name: str, amount: int = 1) -> None:
         self._counts[name] += int(amount)
@@ -224,10 +231,10 @@ class Executor:
             return None
         if not (self.options.fallback and self.options.recovery) or view.step < self._escape_step:
             return None
-        query = query._replace(window=NO_WINDOW, budget=max(self.budget, 2_000_000))
-        (yet_to_arrive,) = self._plans.tracks["best"][query.robots].nonzero()
-        paths, _ = search_configurations(self.crowd, query, distances, yet_to_arrive)
-        if paths is None or paths.shape[1] == 1:
+        bests = self._plans.tracks["best"][query.robots]
+        if view.task == "one_shot":
+            bests *= query.goals[:, 0] == view.goal[query.robots]
+        if (paths := find_escape(self.crowd, query, distances, bests)) is None:
             self._escape_step = view.step + (_STUCK_STEPS << min(self._escapes_failed, 20))
             self._escapes_failed += 1
             return None
@@ -236,10 +243,16 @@ class Executor:
         return paths
 
     def _still_escaping(self, view: View, distances: Distances) -> bool:
-        """An escape runs until it gets some robot nearer than ever, unless the map changes."""
+        """An escape runs until it gets some robot nearer than ever, unless it is cut off.
+
+        On a bad radio the map changes every few steps, as robots are declared dead and heard again.
+        """
         tally, tracks = self._plans.tally[0], self._plans.tracks
         stuck = view.step - tally["progress_step"] >= _STUCK_STEPS
-        valid = distances.roads.version[0] == self._escape_version and not tally["jammed"]
+        same_map = distances.roads.version[0] == self._escape_version
+        valid = (same_map or view.step - tally["moved_step"] < _CUT_OFF_STEPS) and not tally[
+            "jammed"
+        ]
         return bool(stuck and valid and (tracks["done"] < tracks["last"]).any())
 
     def _call(self, query: Query, distances: Distances) -> Array | None:
@@ -282,8 +295,3 @@ class Executor:
 def _shape_of(view: View) -> tuple[object, ...]:
     """All that sizes the arrays made at a reset."""
     return view.layout.kinds.shape, view.upcoming.shape, view.route_length, view.task
-
-
-def _without_endpoint_rule(tables: Distances) -> Distances:
-    roads = tables.roads._replace(is_bay=np.zeros_like(tables.roads.is_bay))
-    return new_distances(roads, tables.steps.nbytes)

@@ -18,6 +18,7 @@ from baselines.policy import as_actions
 from baselines.search.query import Query
 from warehouse_env import Observer, View
 from warehouse_env.compiled import Array
+from warehouse_env.layout.distances import Distances
 from warehouse_env.validation import Options
 
 _BUILDER = {"observation": "flat", "view_radius": surroundings.RADIUS, "move_costs": "lanes"}
@@ -100,6 +101,10 @@ class Learned(NetworkDriver, Stepwise):
         self.look(view, learn_lanes(view, self.random))
         self.guide(view, self.observer.tables, WAIT_COST)
         self._traffic = new_traffic(view.layout.size, len(view.agents), view.service_steps)
+
+    def plan(self, query: Query, distances: Distances) -> Array:
+        self.observer.follow(self.view)
+        return super().plan(query, distances)
 
     def preferences(self, query: Query, cells: Array) -> Array:
         robots, lanes = self.view.robots.copy(), self.observer.tables

@@ -10,7 +10,7 @@ import numpy as np
 
 from baselines.learned.tensors import read_tensors, write_tensors
 from warehouse_env.compiled import Array
-from warehouse_env.files import FileError
+from warehouse_env.files import FileError, user_path
 
 SUFFIX = ".safetensors"
 SHIPPED = Path(__file__).with_name("weights")
@@ -44,7 +44,7 @@ class Model:
     @classmethod
     def load(cls, path: str | os.PathLike[str], name: str, observation: Mapping[str, Any]) -> Self:
         """Refuses a file that is damaged, or made for another model or observation layout."""
-        path = Path(path).expanduser()
+        path = user_path(path)
         tensors, about = read_tensors(path)
         if "curve" in about:
             raise FileError(path, f"is a checkpoint of training; the weights end in {SUFFIX}")

@@ -12,10 +12,12 @@ from warehouse_env import Observer, observation_layout
 def test_even_costs_give_the_environments_own_observations(form, cost):
     env, rng = started(robots=20, observation=form, **EVERY_FAULT), np.random.default_rng(0)
     costs = cost and np.full((env.view().layout.size, 5), cost)
-    observer = Observer(env.view(), costs, form)
+    observer, steps = Observer(env.view(), costs, form), []
     for _ in range(100):
         observations, *_ = env.step(random_actions(env, rng))
-        assert observer(env.view()) == pytest.approx(np.stack(list(observations.values())))
+        steps.append((env.view(), np.stack(list(observations.values()))))
+    for view, expected in steps:  # afterwards, since an old view must keep its own closures
+        np.testing.assert_allclose(observer(view), expected, atol=1e-6)
 
 
 def test_the_plane_follows_the_cheapest_ways_under_the_costs():

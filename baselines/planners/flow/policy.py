@@ -49,7 +49,7 @@ class Flow(Stepwise):
     def prepare(self, view: View) -> None:
         costs, effort = learn_lanes(view, self.random), _EFFORTS[self.options.effort]
         #: Cost-to-go tables under the lanes, which are `lanes.costs`.
-        self.lanes = tables_under(view, self.tables(view).roads, costs, needs_wide_costs(view))
+        self.lanes = tables_under(view, self.own_roads(), costs, needs_wide_costs(view))
         self.guide(view, self.lanes, WAIT_COST)
         self._forecast = new_forecast(view.layout.size, len(view.agents), effort.window)
         self._weaver = new_weaver(effort.window, effort.most_expansions)

@@ -1,0 +1,37 @@
+"""The distance tables that a planner works on, whatever has happened to the views on the way."""
+
+from warehouse_env import View
+from warehouse_env.layout.distances import Distances, new_distances
+from warehouse_env.limits import DEFAULT_TABLE_BYTES
+from warehouse_env.own_roads import OwnRoads
+
+
+class Tables:
+    """The environment's own tables, for as long as views bring them.
+
+    A view that was pickled, or is out of date, does not. From then on the planner has tables of its
+    own, on `roads`: a copy that follows each view.
+    """
+
+    def __init__(self, view: View, endpoint_rule: bool) -> None:
+        self._shared = view.tables().roads
+        self._copy = OwnRoads(view)
+        self.roads = self._copy.roads
+        self._own: Distances | None = None
+        if not endpoint_rule:
+            self.roads.is_bay.fill(False)
+            self._own = self._new(view)
+
+    def of(self, view: View) -> Distances:
+        self._copy.follow(view)
+        if self._own is None:
+            if (tables := view.tables()).roads is self._shared:
+                return tables
+            self._own = self._new(view)
+        return self._own
+
+    def _new(self, view: View) -> Distances:
+        steps = view.tables().steps
+        goals_and_homes = 2 * len(view.agents) * steps[0].nbytes
+        budget = max(steps.nbytes, min(goals_and_homes, DEFAULT_TABLE_BYTES))
+        return new_distances(self.roads, budget)
