@@ -53,7 +53,7 @@ SUITES = {
     "robustness-v1": Suite(
         "25 robots under missed steps, lost messages, closed aisles and deaths",
         {
-            "policies": (*_PLANNERS, "flow"),
+            "policies": (*_PLANNERS, "flow", "learned", "learned_local"),
             "seeds": 10,
             "settings": _HOUR | _BUSY,
             "scenarios": [
@@ -68,7 +68,7 @@ SUITES = {
     "density-v1": Suite(
         "Ever larger fleets on the small floor and among rows of pods",
         {
-            "policies": (*_PLANNERS, "flow"),
+            "policies": (*_PLANNERS, "flow", "learned", "learned_local"),
             "seeds": 10,
             "scenarios": [
                 {
