@@ -32,7 +32,7 @@ def test_lane_tables_agree_with_scipy_as_cells_close():
         cells, actions = np.nonzero(view.moves[:, 1:] >= 0)
         edges = (
             policy.lanes.costs[cells, actions + 1].astype(float),
-            (view.moves[cells, actions + 1], cells),
+            (view.moves[cells, actions + 1], cells.astype(np.int32)),
         )
         expected = dijkstra(csr_array(edges, shape=(view.layout.size,) * 2), indices=7 + 46)
         everywhere, found = (
