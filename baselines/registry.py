@@ -5,7 +5,7 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from baselines.policy import Policy
-from warehouse_env.validation import parse_call, unknown
+from warehouse_env.validation import as_spelled, parse_call, unknown
 
 _BUILT_IN = {
     "random": "baselines.planners.random:Random",
@@ -30,7 +30,8 @@ def policy_names() -> list[str]:
 
 def policy_class(name: str) -> Any:
     """The class, or other factory, behind a registered name or a `module:name`."""
-    target = name if ":" in name else _BUILT_IN.get(name) or _targets().get(name)
+    known = _BUILT_IN if name in _BUILT_IN else _targets()  # entry points are slow to list
+    target = name if ":" in name else known.get(as_spelled(name, known))
     if target is None:
         raise ValueError(unknown("policy", name, _targets()))
     try:

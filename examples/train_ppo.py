@@ -95,29 +95,16 @@ def main(args: Arguments) -> None:
         for _ in range(args.steps):
             observations, masks, states = tensor(seen), tensor(infos["action_mask"]), state()
             with torch.no_grad():
-                chances, values = (
-                    agent.moves(observations, masks),
-                    agent.values(observations, states),
-                )
+                chances = agent.moves(observations, masks)
+                values = agent.values(observations, states)
             draws = chances - torch.empty_like(chances).exponential_().log()  # best first
             actions = draws.argmax(-1, keepdim=True)
             stepping = time.perf_counter()
             seen, rewards, _, ended, infos = envs.step(draws.flatten(0, 1).numpy(force=True))
             cells = tensor(warehouses.positions()).float()
             in_environment += time.perf_counter() - stepping
-            taken = chances.gather(-1, actions)
-            rollout.append(
-                (
-                    observations,
-                    masks,
-                    states,
-                    actions,
-                    taken,
-                    values,
-                    tensor(rewards).float(),
-                    cells,
-                )
-            )
+            taken, rewards = chances.gather(-1, actions), tensor(rewards).float()
+            rollout.append((observations, masks, states, actions, taken, values, rewards, cells))
         observations, masks, states, actions, taken, values, rewards, cells = map(
             torch.stack, zip(*rollout, strict=True)
         )

@@ -40,8 +40,9 @@ and a flag. A bad one raises a `ValueError` that names the cause.
 
 ## Planner options
 
-Keywords of `baselines.make`. `ecbs` adds `factor`, and `flow` adds `effort`. `flow` has no station
-turns and replans every step; `astar` has no window, traffic rule or fallback.
+Keywords of `baselines.make`. `ecbs` adds `factor`, `flow` adds `effort`, and the
+[learned agents](learned.md) `weights` and `temperature`. `flow` and `learned` have no station turns
+and replan every step; `astar` has no window, traffic rule or fallback.
 
 {table(ExecutionOptions)}
 """

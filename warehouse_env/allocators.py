@@ -11,13 +11,15 @@ from collections.abc import Callable
 from importlib.metadata import entry_points
 from typing import Any
 
-from warehouse_env.validation import parse_call, unknown
+from warehouse_env.validation import as_spelled, parse_call, unknown
 
 IN_KERNEL = ("nearest", "hungarian", "cost_aware")
 Cost = Callable[..., Any]  # from a view, robots and orders to a (robots, orders) array
 
 
 def check_allocator(value: Any) -> Any:
+    if isinstance(value, str) and value not in IN_KERNEL:
+        value = as_spelled(value, {*IN_KERNEL, *_installed()})
     if callable(value) or (isinstance(value, str) and value in IN_KERNEL):
         return value
     name = parse_call(value)[0] if isinstance(value, str) else str(value)

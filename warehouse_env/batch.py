@@ -22,7 +22,7 @@ from warehouse_env.episode import (
 )
 from warehouse_env.layout.distances import needs_wide_steps
 from warehouse_env.layout.roads import set_all_access
-from warehouse_env.observations import observation_layout
+from warehouse_env.observations import observation_size
 from warehouse_env.problem import Problem, build_problem
 from warehouse_env.settings import MAX_STEPS, Settings
 from warehouse_env.threads import share_out
@@ -60,8 +60,7 @@ class Batch:
         self.flags = np.zeros(warehouses, np.int64)
         self.columns = 0
         if isinstance(settings.observation, str):
-            *_, last = observation_layout(settings.observation, settings.view_radius).values()
-            self.columns = last.stop
+            self.columns = observation_size(settings.observation, settings.view_radius)
         self._max_cycles = settings.max_cycles
         self._clear()
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from warehouse_env.compiled import Array, frozen, kernel
 from warehouse_env.coordinator.assignment import UNMATCHED, Market, match
-from warehouse_env.coordinator.book import Book, entry
+from warehouse_env.coordinator.book import Book, entry, extent_of
 from warehouse_env.coordinator.jobs import give_order
 from warehouse_env.coordinator.state import Fleet
 from warehouse_env.layout.grid import NOBODY
@@ -17,6 +17,7 @@ from warehouse_env.rules import NEVER
 from warehouse_env.view import View, order_records
 
 ORDERS_OFFERED = 64  # of each pickup, or one for each free robot: a step must not walk the backlog
+_MOST_COST = 1e15  # beyond this, the solver's sums would lose single steps
 
 
 @kernel
@@ -37,24 +38,23 @@ def _list_oldest(book: Book, most: int, numbers: Array) -> int:
     return count
 
 
+def oldest_of_each_pickup(book: Book, most: int) -> Array:
+    """Pending orders, oldest first, as the view gives them."""
+    extent = extent_of(book)
+    numbers = np.empty(min(extent.pending, most * len(book.queues)), np.int64)
+    numbers = np.sort(numbers[: _list_oldest(book, most, numbers)])
+    return frozen(order_records(book.orders, extent.first, numbers))
+
+
 def match_by_cost(
     view: View, book: Book, cost_of: Callable[..., Any], starvation_steps: int
 ) -> Array:
     """(pairs, 2) robots and orders: the cheapest matching under the user's cost."""
     robots = view.free_robots
-    base, _, _, pending, _ = book.extent.item()
-    if not len(robots) or not pending:
+    if not len(robots) or not view.backlog:
         return np.empty((0, 2), np.int64)
-    most = max(ORDERS_OFFERED, len(robots))
-    numbers = np.empty(min(pending, most * len(book.queues)), np.int64)
-    numbers = np.sort(numbers[: _list_oldest(book, most, numbers)])
-    orders = frozen(order_records(book.orders, base, numbers))
-    cost = np.array(cost_of(view, robots, orders), np.float64, order="C")
-    if cost.shape != (len(robots), len(orders)) or not (cost > -np.inf).all():
-        raise ValueError(
-            f"At step {view.step} the allocator must give a {len(robots)} x {len(orders)} array"
-            f" of costs (robots x orders) with no NaN; it gave shape {cost.shape}."
-        )
+    orders = oldest_of_each_pickup(book, max(ORDERS_OFFERED, len(robots)))
+    cost = _checked_costs(cost_of(view, robots, orders), (len(robots), len(orders)), view.step)
     cost[view.distances(view.cells[robots, None], orders["pickup"]) < 0] = np.inf
     (possible,) = np.nonzero(np.isfinite(cost).any(axis=0))
     starving = np.count_nonzero(
@@ -64,6 +64,22 @@ def match_by_cost(
     match(market, int(starving))
     matched = market.order_of != UNMATCHED
     return np.column_stack([robots[matched], orders["number"][possible[market.order_of[matched]]]])
+
+
+def _checked_costs(given: Any, shape: tuple[int, int], step: int) -> Array:
+    cost = np.array(given, np.float64, order="C")
+    if cost.shape != shape:
+        cause = f"shape {cost.shape}"
+    elif np.isnan(cost).any():
+        cause = "NaN"
+    elif (abs(allowed := cost[cost != np.inf]) > _MOST_COST).any():
+        cause = f"a cost of {allowed[abs(allowed).argmax()]:g}"
+    else:
+        return cost
+    raise ValueError(
+        f"At step {step} the allocator must give a {shape[0]} x {shape[1]} array (robots x orders)"
+        f" of costs within ±{_MOST_COST:g}, or infinity to forbid a pair; it gave {cause}."
+    )
 
 
 def checked_pairs(view: View, book: Book, pairs: Iterable[Any] | Mapping[Any, Any]) -> Array:
@@ -88,8 +104,8 @@ def checked_pairs(view: View, book: Book, pairs: Iterable[Any] | Mapping[Any, An
 
 
 def _is_pending(book: Book, number: int) -> bool:
-    _, oldest, count, _, _ = book.extent.item()
-    if not oldest <= number < count:
+    extent = extent_of(book)
+    if not extent.oldest <= number < extent.total:
         return False
     order = entry(book, number)
     return bool(order.closed_step == NEVER and order.robot == NOBODY)

@@ -80,12 +80,9 @@ def tables_for(problem: Problem, last: Episode | None, share: int, wide: bool) -
     layout, settings = problem.layout, problem.settings
     if last is not None:
         kept, was = last.world.distances, last.problem
-        same_floor = was.layout is layout or np.array_equal(was.layout.kinds, layout.kinds)
-        same_size = (was.settings.robots, was.settings.distance_memory_mb) == (
-            settings.robots,
-            settings.distance_memory_mb,
-        )
-        if same_floor and same_size and (kept.steps.itemsize == 4) == wide:
+        same_floor = was.layout.plan == layout.plan and was.settings.robots == settings.robots
+        same_budget = was.settings.distance_memory_mb == settings.distance_memory_mb
+        if same_floor and same_budget and (kept.steps.itemsize == 4) == wide:
             return kept
     budget = int((settings.distance_memory_mb or 512) * 2**20) // share
     if settings.distance_memory_mb is None:

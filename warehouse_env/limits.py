@@ -3,7 +3,7 @@
 from warehouse_env.compiled import Array
 from warehouse_env.layout.distances import needs_wide_steps
 from warehouse_env.layout.grid import Layout
-from warehouse_env.observations import observation_layout
+from warehouse_env.observations import observation_size
 from warehouse_env.settings import Settings
 
 MAX_BYTES = 16 << 30  # besides the distance tables, which have a budget
@@ -37,8 +37,7 @@ def bytes_needed(settings: Settings, layout: Layout) -> dict[str, int]:
     robots, route, radius = settings.robots, settings.route_length, settings.view_radius
     columns = 0
     if isinstance(settings.observation, str):
-        *_, last = observation_layout(settings.observation, radius).values()
-        columns = last.stop
+        columns = observation_size(settings.observation, radius)
     canvas = (layout.height + 2 * radius) * (layout.width + 2 * radius)
     return {
         "map cells": 180 * layout.size + 8 * canvas,

@@ -39,6 +39,10 @@ def observation_layout(observation: str = "flat", view_radius: int = 5) -> dict[
     return {name: slice(end - sizes[name], end) for name, end in zip(sizes, ends, strict=True)}
 
 
+def observation_size(observation: str, view_radius: int) -> int:
+    return max(part.stop for part in observation_layout(observation, view_radius).values())
+
+
 class Canvas(NamedTuple):
     """The map with a margin all round, so that every window lies inside it."""
 

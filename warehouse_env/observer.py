@@ -5,14 +5,11 @@ from typing import Any
 import numpy as np
 
 from warehouse_env.compiled import Array, kernel
-from warehouse_env.layout.distances import Distances, new_distances, tables_in_use
-from warehouse_env.layout.roads import Roads
-from warehouse_env.observations import Canvas, new_canvas, observation_layout, write_observations
-from warehouse_env.own_roads import OwnRoads
+from warehouse_env.layout.distances import Distances
+from warehouse_env.observations import Canvas, new_canvas, observation_size, write_observations
+from warehouse_env.own_roads import OwnRoads, outgrows_16_bits, tables_under
 from warehouse_env.scenarios import load_settings
 from warehouse_env.view import View
-
-_LEAST_TABLE_BYTES = 256 << 20
 
 
 class Observer:
@@ -28,7 +25,8 @@ class Observer:
         if observation not in ("flat", "compact"):
             raise ValueError(f"observation: must be 'flat' or 'compact', not {observation!r}")
         radius = load_settings(view_radius=view_radius).view_radius
-        self._layout, self._robots, self._roads = view.layout, len(view.agents), OwnRoads(view)
+        self._made_for = view.layout.plan, len(view.agents)
+        self._roads = OwnRoads(view)
         costs, wide = None, False
         if move_costs is not None:
             costs = _checked_costs(view, move_costs)
@@ -36,8 +34,7 @@ class Observer:
         self.tables = tables_under(view, self._roads.roads, costs, wide)
         lease = view.heartbeat_timeout_steps
         self.canvas = new_canvas(view.layout, observation == "compact", radius, lease, self.tables)
-        *_, last = observation_layout(observation, radius).values()
-        self.size = last.stop
+        self.size = observation_size(observation, radius)
 
     def __call__(self, view: View) -> Array:
         """(robots, size) float32"""
@@ -45,8 +42,7 @@ class Observer:
 
     def follow(self, view: View) -> None:
         """Bring `tables` up to this view's closures."""
-        ours, theirs = self._layout.kinds, view.layout.kinds
-        if len(view.agents) != self._robots or not (ours is theirs or np.array_equal(ours, theirs)):
+        if (view.layout.plan, len(view.agents)) != self._made_for:
             raise ValueError("This view is of another map or fleet: start afresh after each reset.")
         self._roads.follow(view)
 
@@ -56,20 +52,6 @@ class Observer:
         rows = np.empty((len(robots), self.size), np.float32)
         _observe(self.canvas, robots, view.padded_reach, view.action_masks, self.tables, rows)
         return rows
-
-
-def tables_under(view: View, roads: Roads, costs: Array | None, wide: bool) -> Distances:
-    """An empty cache of cost-to-go tables, with room for all that this fleet uses at once."""
-    robots = len(view.agents)
-    tables = tables_in_use(view.goal_weights, robots) + robots * (view.task != "goals")
-    memory = 3 * tables * view.layout.size * (4 if wide else 2) // 2
-    return new_distances(roads, max(memory, _LEAST_TABLE_BYTES), wide, costs)
-
-
-def outgrows_16_bits(view: View, cost_of_a_move: float) -> bool:
-    """Whether the cost of the longest trip might."""
-    radius = view.distances_to(int(view.goal_weights.argmax())).max()
-    return bool(2 * radius * cost_of_a_move >= 2**16)
 
 
 def _checked_costs(view: View, move_costs: Any) -> Array:

@@ -10,8 +10,6 @@ from warehouse_env.layout.roads import Access, new_roads, set_all_access
 from warehouse_env.settings import MAX_STEPS
 from warehouse_env.view import MapState, View
 
-_PROPERTIES = frozenset(vars(View))
-
 
 class Obstacle:
     """Shows one robot as declared dead, so that planners go round it and never count on it.
@@ -25,7 +23,7 @@ class Obstacle:
         self._tables = new_distances(new_roads(first.layout), steps.nbytes, steps.itemsize == 4)
 
     def shown_in(self, view: View, route: Array) -> View:
-        taken, access = np.zeros(view.layout.size, bool), view._shut.access.copy()
+        taken, access = np.zeros(view.layout.size, bool), view.access.copy()
         cells = self._cells(view, route)
         taken[cells], access[cells] = True, Access.CLOSED.value
         roads = self._tables.roads
@@ -38,16 +36,12 @@ class Obstacle:
         masks[:, 1:] &= ~taken[view.layout.neighbours[view.cells, 1:]]
         masks[self._robot, 1:] = 0
 
-        shown = object.__new__(View)
-        # Without its cached properties, which derive from the parts that change.
-        vars(shown).update({k: v for k, v in vars(view).items() if k not in _PROPERTIES})
-        vars(shown).update(
+        return view._replace(
             robots=frozen(robots),
             action_masks=frozen(masks),
             _shut=MapState(int(roads.version[0]), *map(frozen, shut)),
             _distances=self._tables,
         )
-        return shown
 
     def _cells(self, view: View, route: Array) -> list[int]:
         if (cell := view.cells[self._robot]) == NOWHERE:

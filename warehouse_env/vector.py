@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 from warehouse_env import spaces
 from warehouse_env.batch import Batch, Outputs
 from warehouse_env.compiled import Array
+from warehouse_env.dispatch import oldest_of_each_pickup
 from warehouse_env.engine import OUT_OF_TIME, SOLVED
 from warehouse_env.episode import Snapshot
 from warehouse_env.monitor.metrics import metrics
@@ -120,6 +121,10 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
     def assign(self, pairs: Iterable[Any], warehouse: int = 0) -> None:
         self._batch.assign(warehouse, pairs)
 
+    def oldest_orders(self, most: int, warehouse: int = 0) -> Array:
+        """Each pickup's `most` oldest pending orders, however long the backlog."""
+        return oldest_of_each_pickup(self._batch.episode(warehouse).world.book, max(most, 0))
+
     def state(self) -> Array:
         """(warehouses, n) Each warehouse's flat ground truth."""
         limits = self._batch.limits
@@ -172,9 +177,7 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
         routes = spaces.as_routes(actions, self.num_envs, length)
         if routes is not None:
             return routes
-        if not hasattr(actions, "__len__") or np.shape(np.asarray(actions, object))[:1] != (
-            self.num_envs,
-        ):
+        if np.asarray(actions, object).shape[:1] != (self.num_envs,):
             raise ValueError(f"Expected an array of {self.num_envs} actions, one for each slot.")
         slots = (f"slot {slot}" for slot in range(self.num_envs))
         return spaces.as_routes_one_by_one(actions, slots, length)

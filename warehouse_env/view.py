@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from warehouse_env.compiled import Array, frozen, records
+from warehouse_env.coordinator.book import Extent, extent_of
 from warehouse_env.coordinator.state import Lease
 from warehouse_env.layout.distances import Distances, look_up, new_distances
 from warehouse_env.layout.grid import NOBODY, NOWHERE, Layout
@@ -85,7 +86,8 @@ class View:
             _shut=shut,
             _distances=world.distances,
             # Rows are only ever appended, or stamped with a later step: no need to copy a backlog.
-            _book=(world.book.orders, world.book.extent.item()),
+            _book=world.book.orders,
+            _extent=extent_of(world.book),
         )
 
     step: int
@@ -102,7 +104,8 @@ class View:
     upcoming: Array  # (robots, goals_revealed - 1) `goals` without its first column
     _shut: MapState
     _distances: Distances
-    _book: tuple[Array, tuple[int, ...]]
+    _book: Array
+    _extent: Extent
 
     cells = _of_each_robot("cell", "The last reported cell; -1 once taken away.")
     report_age = _of_each_robot("age", "Steps since the last report; 0 if heard this step.")
@@ -118,6 +121,12 @@ class View:
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A view is read-only.")
+
+    def _replace(self, **parts: Any) -> "View":
+        """A copy with other parts, and without the cached properties that derive from them."""
+        copy = object.__new__(View)
+        vars(copy).update({k: v for k, v in vars(self).items() if k not in vars(View)}, **parts)
+        return copy
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"orders": self.orders, "_book": None, "_distances": None}
@@ -152,18 +161,23 @@ class View:
     @cached_property
     def orders(self) -> Array:
         """Open orders, oldest first: `number`, `created`, `pickup`, `dropoff`, `robot` (or -1)."""
-        return self._open_orders(self._book[1][2])
+        return self._open_orders(self._extent.total)
 
     @property
     def pending_orders(self) -> Array:
         """The open orders that no robot holds."""
         return frozen(self.orders[self.orders["robot"] == NOBODY])
 
+    @property
+    def backlog(self) -> int:
+        """How many orders are pending."""
+        return self._extent.pending
+
     def oldest_pending(self, count: int) -> Array:
         """The first `count` of `pending_orders`, at a cost that does not grow with the backlog."""
         if "orders" in vars(self):
             return self.pending_orders[:count]
-        _, (_, oldest, total, _, _) = self._book
+        oldest, total = self._extent.oldest, self._extent.total
         span = max(count, 0) + len(self.agents)
         while True:
             orders = self._open_orders(min(oldest + span, total))
@@ -174,7 +188,7 @@ class View:
 
     def _open_orders(self, end: int) -> Array:
         """Those with numbers below `end`."""
-        book, (base, oldest, *_) = self._book
+        book, base, oldest = self._book, self._extent.first, self._extent.oldest
         (places,) = np.nonzero(book["closed_step"][oldest - base : end - base] > self.step)
         orders = order_records(book, base, oldest + places)
         (busy,) = np.nonzero((self.order != NO_ORDER) & (self.order < end))
@@ -216,6 +230,7 @@ class View:
             ):
                 raise ValueError(f"Cells are whole numbers from -1 to {self.layout.size - 1}.")
         real = (cells != NOWHERE) & (goals != NOWHERE)
+        real &= self.layout.neighbours[goals, 0] != NOWHERE  # a shelf
         found = np.empty(np.count_nonzero(real), np.int64)
         look_up(self.tables(), cells[real].astype(np.int32), goals[real].astype(np.int32), found)
         steps = np.full(cells.shape, -1, np.int64)

@@ -8,7 +8,7 @@ import numpy as np
 from warehouse_env.allocators import IN_KERNEL
 from warehouse_env.chance import Streams, generator
 from warehouse_env.compiled import Array
-from warehouse_env.coordinator.book import Book, new_book
+from warehouse_env.coordinator.book import Book, extent_of, new_book
 from warehouse_env.coordinator.state import Closures, Fleet, new_closures, new_fleet
 from warehouse_env.demand import GOAL_CURSOR, ORDER_CURSOR, Goals, Orders
 from warehouse_env.floor.state import Floor, new_floor
@@ -80,7 +80,7 @@ def with_order_room(world: World) -> World:
 
     The old arrays stay as they are for the views that hold them.
     """
-    base, oldest, count, _, _ = world.book.extent.item()
+    base, oldest, count, *_ = extent_of(world.book)
     capacity = 2 * (count - oldest) + 8 * world.order_room
 
     def moved(rows: Array) -> Array:

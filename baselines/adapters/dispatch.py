@@ -114,7 +114,7 @@ class DispatchEnv(DrivenEnv):
         view = self.view()
         rewards = self._advance(self._driver.routes(view, self._observations))
         earned = rewards[0] if self.settings.team_reward else rewards.sum()
-        return float(earned - (self.waiting_cost and self.waiting_cost * len(view.orders)))
+        return float(earned - self.waiting_cost * (view.backlog + (view.order >= 0).sum()))
 
     def _offer(self) -> bool:
         """Fill the slots and the mask. Returns whether any order can be given out."""
@@ -123,8 +123,7 @@ class DispatchEnv(DrivenEnv):
         self._mask[0] = 1
         self._walks = np.full((len(view.agents), self.offers), -1)
         free = view.free_robots
-        pending = view.pending_orders
-        self._backlog = len(pending)
+        pending = self._envs.oldest_orders(self.offers)
         #: The orders in the slots, as in `view.pending_orders`.
         self.offered = pending
         if not len(pending):
@@ -143,7 +142,7 @@ class DispatchEnv(DrivenEnv):
         orders = np.zeros((self.offers, len(ORDER_FIELDS)), np.float32)
         orders[: len(self.offered)] = _describe_orders(view, self.offered)
         observation = {
-            "backlog": np.array([self._backlog / (self._backlog + self.offers)], np.float32),
+            "backlog": np.array([view.backlog / (view.backlog + self.offers)], np.float32),
             "orders": orders,
             "robots": _describe_robots(view).astype(np.float32),
             "walks": _scaled(view, self._walks).astype(np.float32),

@@ -89,9 +89,8 @@ class Charts:
             xscale="log", xlabel=heading("cpu_ms_per_step"), ylabel=heading(ranking.columns[0])
         )
         low, high = axes.get_xlim()
-        room = max(
-            1.3, math.sqrt(10 * low / high)
-        )  # a decade at least: small gaps in CPU are noise
+        # A decade at least: small gaps in CPU are noise.
+        room = max(1.3, math.sqrt(10 * low / high))
         axes.set(xlim=(low / room, high * room), ylim=_from_zero(axes))
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 50 else (1,)))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

@@ -93,6 +93,9 @@ def _variant(item: Any) -> Variant:
     return variant.model_copy(update={"settings": variant.settings | values})
 
 
+Seeds = Annotated[tuple[Annotated[int, Field(ge=0)], ...], BeforeValidator(_seeds)]
+
+
 class Experiment(Options):
     """Every policy meets every scenario, at every point of the sweep, under every seed."""
 
@@ -101,9 +104,7 @@ class Experiment(Options):
     scenarios: Annotated[
         tuple[Variant, ...], BeforeValidator(lambda items: tuple(map(_variant, _listed(items))))
     ] = ()
-    seeds: Annotated[tuple[Annotated[int, Field(ge=0)], ...], BeforeValidator(_seeds)] = tuple(
-        range(5)
-    )
+    seeds: Seeds = tuple(range(5))
     settings: Values = Field(default_factory=dict)
     sweep: Sweep = Field(default_factory=dict)
     baseline: str | None = None  # the policy that differences are taken from; else the best

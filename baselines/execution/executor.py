@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from baselines.execution.escape import find_escape
+from baselines.execution.escape import Escapes
 from baselines.execution.options import DEFAULT_PERIOD, DEFAULT_WINDOW, ExecutionOptions
 from baselines.execution.permits import issue_permits
 from baselines.execution.plans import (
@@ -29,8 +29,6 @@ from warehouse_env.compiled import Array
 from warehouse_env.layout.distances import Distances
 from warehouse_env.layout.roads import Roads
 
-_STUCK_STEPS = 15  # with no robot getting any nearer
-_CUT_OFF_STEPS = 8  # with no robot moving at all
 _ONE_SHOT_BUDGET = 20_000_000
 # Reports lost, and the moves to release ahead from that share on. Long routes hold cells longer.
 _ROUTE_MOVES = ((0.35, 5), (0.15, 4), (0.04, 3), (0.002, 2), (0.0, 1))
@@ -87,9 +85,9 @@ class Executor:
         self._turns = new_turns(view, options)
         self._tables = Tables(view, options.endpoint_rule)
         self.random = np.random.default_rng(seed)
-        self._next_call = self._retry_step = self._escape_step = view.step
-        self._failures = self._escapes_failed = 0
-        self._escaping = False
+        self._next_call = self._retry_step = view.step
+        self._failures = 0
+        self._escapes = Escapes(self.crowd, options.fallback and options.recovery)
         self._counts = Counter(dict.fromkeys(_COUNTERS, 0))
         self._shape = _shape_of(view)
         self.prepare(view)
@@ -185,7 +183,7 @@ class Executor:
                 return self._back_off(view.step)
         if need == Need.SOME and not self.options.recovery:
             return None
-        if self._escaping and need != Need.AT_ONCE and self._still_escaping(view, distances):
+        if need != Need.AT_ONCE and self._escapes.under_way(view, self._plans, distances):
             return None
         query = self._query(view, everyone=True)
         paths = self._plan_everyone(view, query, distances)
@@ -196,15 +194,14 @@ class Executor:
     def _plan_everyone(self, view: View, query: Query, distances: Distances) -> Array | None:
         step, rolling = view.step, self.window != NO_WINDOW
         self._next_call = step + self.period
-        if (paths := self._escape(view, query, distances)) is not None:
+        if (paths := self._escapes.plan(view, self._plans, query, distances)) is not None:
+            self.count("escapes")
             return paths
         if step >= self._retry_step:
             if (paths := self._call(query, distances)) is not None:
                 self._failures = 0
-                if (
-                    not rolling
-                    and (paths[:, -1] == self._plans.tracks["target"][query.robots]).all()
-                ):
+                targets = self._plans.tracks["target"]
+                if not rolling and (paths[:, -1] == targets[query.robots]).all():
                     self._next_call = NO_WINDOW << 2
                 return paths
             if not rolling:
@@ -221,39 +218,6 @@ class Executor:
         """A search to the goals that failed would soon fail again, at the full budget."""
         self._retry_step = step + (DEFAULT_PERIOD << min(self._failures, 20))
         self._failures += 1
-
-    def _escape(self, view: View, query: Query, distances: Distances) -> Array | None:
-        """A windowed planner, or PIBT, can hold the whole fleet in place. A complete one cannot."""
-        stuck = view.step - self._plans.tally["progress_step"][0]
-        self._escaping = False
-        if stuck < _STUCK_STEPS:
-            self._escapes_failed = 0
-            return None
-        if not (self.options.fallback and self.options.recovery) or view.step < self._escape_step:
-            return None
-        bests = self._plans.tracks["best"][query.robots]
-        if view.task == "one_shot":
-            bests *= query.goals[:, 0] == view.goal[query.robots]
-        if (paths := find_escape(self.crowd, query, distances, bests)) is None:
-            self._escape_step = view.step + (_STUCK_STEPS << min(self._escapes_failed, 20))
-            self._escapes_failed += 1
-            return None
-        self.count("escapes")
-        self._escaping, self._escape_version = True, distances.roads.version[0]
-        return paths
-
-    def _still_escaping(self, view: View, distances: Distances) -> bool:
-        """An escape runs until it gets some robot nearer than ever, unless it is cut off.
-
-        On a bad radio the map changes every few steps, as robots are declared dead and heard again.
-        """
-        tally, tracks = self._plans.tally[0], self._plans.tracks
-        stuck = view.step - tally["progress_step"] >= _STUCK_STEPS
-        same_map = distances.roads.version[0] == self._escape_version
-        valid = (same_map or view.step - tally["moved_step"] < _CUT_OFF_STEPS) and not tally[
-            "jammed"
-        ]
-        return bool(stuck and valid and (tracks["done"] < tracks["last"]).any())
 
     def _call(self, query: Query, distances: Distances) -> Array | None:
         if not len(query.starts):
@@ -293,5 +257,5 @@ class Executor:
 
 
 def _shape_of(view: View) -> tuple[object, ...]:
-    """All that sizes the arrays made at a reset."""
-    return view.layout.kinds.shape, view.upcoming.shape, view.route_length, view.task
+    """All that the arrays made at a reset depend on."""
+    return view.layout.plan, view.upcoming.shape, view.route_length, view.task

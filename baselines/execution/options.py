@@ -13,7 +13,8 @@ class ExecutionOptions(Options):
     window: Annotated[int, Field(ge=1, le=10_000)] | Literal["auto"] | None = Field(
         "auto",
         description="Steps for which a plan is free of conflicts; none plans all the way to the"
-        " goals. `auto` is 20, or none for one-shot problems",
+        " goals. `auto` is 20, or none for one-shot problems; but always 20 for `whca`, and"
+        " `route_length` for policies that decide step by step",
     )
     replan_period: int | None = Field(
         None, ge=1, le=10_000, description="Steps between calls, at most `window`; by default 5"
@@ -33,11 +34,13 @@ class ExecutionOptions(Options):
     traffic: Literal["auto", "graph", "reservations", "none"] = Field(
         "auto",
         description="`graph` keeps the planned order at every cell; `reservations` only keeps"
-        " robots apart. `auto` is `graph`, but `reservations` where robots are planned to their"
-        " goals one by one",
+        " robots apart; `none` does neither. `auto` is `graph`, but `reservations` where robots"
+        " are planned to their goals one by one",
     )
     recovery: bool = Field(
-        True, description="Replan everyone when reservations hold robots for good"
+        True,
+        description="Replan everyone when reservations hold robots for good; let LaCAM lead out a"
+        " stuck fleet; and let `flow` and `learned` be overruled in dead ends",
     )
     station_turns: bool = Field(True, description="One robot at a time drives to each station")
     waiting_cells: int = Field(
@@ -67,8 +70,8 @@ class ExecutionOptions(Options):
     dead_ends: Literal["auto", "corridors", "blind", "bays", "off"] = Field(
         "auto",
         description="Where PIBT backs off, to pull out a robot that it cannot push: in `bays`, also"
-        " in `blind` corridors, or in all `corridors`. `auto` is `blind`, or `corridors` for"
-        " one-shot problems",
+        " in `blind` corridors, in all `corridors`, or `off`. `auto` is `blind`, or `corridors`"
+        " for one-shot problems",
     )
 
     @model_validator(mode="after")

@@ -44,18 +44,15 @@ def retreat_from_dead(plans: Plans, rules: Rules, robots: Array) -> None:
         return
     note_last_visits(plans)
     for track in plans.tracks:
-        track.verdict = False
+        track.stranded = False
     while spreading:
         spreading = False
         for robot in range(len(robots)):
             track = plans.tracks[robot]
-            if (
-                not track.verdict
-                and robots[robot].lease == Lease.LIVE
-                and _runs_into_mark(plans, robot)
-            ):
+            could_be = not track.stranded and robots[robot].lease == Lease.LIVE
+            if could_be and _runs_into_mark(plans, robot):
                 _mark_committed(plans, robot, robot)
-                track.verdict = spreading = True
+                track.stranded = spreading = True
                 track.retreating |= _is_tail(plans, robot)
     forget_visits(plans)
     for robot in range(len(robots)):

@@ -1,9 +1,8 @@
 """The distance tables that a planner works on, whatever has happened to the views on the way."""
 
 from warehouse_env import View
-from warehouse_env.layout.distances import Distances, new_distances
-from warehouse_env.limits import DEFAULT_TABLE_BYTES
-from warehouse_env.own_roads import OwnRoads
+from warehouse_env.layout.distances import Distances
+from warehouse_env.own_roads import OwnRoads, tables_under
 
 
 class Tables:
@@ -31,7 +30,4 @@ class Tables:
         return self._own
 
     def _new(self, view: View) -> Distances:
-        steps = view.tables().steps
-        goals_and_homes = 2 * len(view.agents) * steps[0].nbytes
-        budget = max(steps.nbytes, min(goals_and_homes, DEFAULT_TABLE_BYTES))
-        return new_distances(self.roads, budget)
+        return tables_under(view, self.roads, None, view.tables().steps.itemsize == 4)

@@ -11,7 +11,6 @@ from warehouse_env.radio import NO_ORDER
 
 _IDLE_RANK = 1 << 60
 _SEEN = -2
-_SETTLED, _WAITING = range(2)  # verdicts
 
 
 @routine
@@ -27,10 +26,10 @@ def choose_targets(
             _try_to_take(plans, robot, keeping)
     if rules.one_shot:  # nobody may wait on a cell where another must come to rest
         for robot in range(len(robots)):
-            if plans.tracks[robot].verdict == _SETTLED and plans.tracks[robot].target != NOWHERE:
+            if plans.tracks[robot].settled and plans.tracks[robot].target != NOWHERE:
                 plans.marks[plans.tracks[robot].target] = robot
     for robot in range(len(robots)):
-        if plans.tracks[robot].verdict == _WAITING:
+        if not plans.tracks[robot].settled:
             _wait_nearby(plans, robot, distances)
     for track in plans.tracks:
         plans.marks[track.target] = NOBODY
@@ -70,7 +69,7 @@ def _make_wish(
     goals.fill(NOWHERE)
     if track.pinned:
         track.wish = track.target = goals[0] = track.start
-        track.verdict = _SETTLED
+        track.settled = True
         if track.start != NOWHERE:
             plans.marks[track.start] = robot
         return
@@ -94,24 +93,20 @@ def _make_wish(
     if wish != track.wish:
         track.wish = wish
         track.target = NOWHERE
-    track.verdict = _WAITING
+    track.settled = False
     if wish != NOWHERE and (rules.share_goals or walk > rules.horizon):
         track.target = wish
-        track.verdict = _SETTLED
+        track.settled = True
 
 
 @inlined
 def _try_to_take(plans: Plans, robot: int, keeping: bool) -> None:
     track = plans.tracks[robot]
-    if (
-        track.verdict != _WAITING
-        or track.wish == NOWHERE
-        or (keeping and track.target != track.wish)
-    ):
+    if track.settled or track.wish == NOWHERE or (keeping and track.target != track.wish):
         return
     if plans.marks[track.wish] == NOBODY:
         track.target = track.wish
-        track.verdict = _SETTLED
+        track.settled = True
         plans.marks[track.wish] = robot
 
 

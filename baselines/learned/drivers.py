@@ -12,7 +12,7 @@ from baselines.learned import surroundings
 from baselines.learned.local import LOCAL_SIZE, new_memory, write_local
 from baselines.learned.model import SHIPPED, SUFFIX, Model
 from baselines.learned.surroundings import ACTIONS, new_frames, write_surroundings
-from baselines.learned.traffic import TRAFFIC_SIZE, new_traffic, write_traffic
+from baselines.learned.traffic import TRAFFIC_SIZE, new_traffic, note_jams, write_traffic
 from baselines.planners.flow.lanes import WAIT_COST, learn_lanes
 from baselines.policy import as_actions
 from baselines.search.query import Query
@@ -104,14 +104,22 @@ class Learned(NetworkDriver, Stepwise):
 
     def plan(self, query: Query, distances: Distances) -> Array:
         self.observer.follow(self.view)
+        note_jams(
+            self._traffic, self.observer.tables, self._placed(query, query.starts), query.robots
+        )
         return super().plan(query, distances)
 
     def preferences(self, query: Query, cells: Array) -> Array:
-        robots, lanes = self.view.robots.copy(), self.observer.tables
-        robots["cell"][query.robots], robots["goal"][query.robots] = cells, query.goals[:, 0]
+        robots, lanes = self._placed(query, cells), self.observer.tables
         inputs = self.own_inputs(robots, self.observer.rows(self.view, robots))
         write_traffic(self._traffic, self.frames, self.usher, lanes, robots, query.robots, inputs)
         return self.scores(inputs, self.frames.allowed, self.view.step)[query.robots]
+
+    def _placed(self, query: Query, cells: Array) -> Array:
+        """The view's robots, on the cells being planned from, and bound for their targets."""
+        robots = self.view.robots.copy()
+        robots["cell"][query.robots], robots["goal"][query.robots] = cells, query.goals[:, 0]
+        return robots
 
 
 class LearnedLocal(NetworkDriver):

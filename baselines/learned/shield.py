@@ -53,18 +53,19 @@ class Shield:
     """
 
     def __init__(self, policy: Any, **options: Any) -> None:
-        if not isinstance(policy, Policy) and not callable(policy):
-            raise ValueError("A shield wraps a policy, or a function of (observations, view).")
-        self.policy, self._settler = policy, _Settler(**options)
-        self.__name__ = f"shielded {getattr(policy, '__name__', type(policy).__name__)}"
+        from baselines.compare import entrants  # slow to import, and planners do without it
+
+        built = isinstance(policy, Policy) and not isinstance(policy, type)
+        self.policy = policy if built else entrants.build(policy)
+        self._settler = _Settler(**options)
+        self.__name__ = f"shielded {entrants.label_of(policy)}"
 
     def reset(self, view: View, seed: int | None = None) -> None:
         self._settler.reset(view, seed)
-        if isinstance(self.policy, Policy):
-            self.policy.reset(view, seed)
+        self.policy.reset(view, seed)
 
     def act(self, observations: Mapping[str, Any], view: View) -> dict[str, Any]:
-        wishes = getattr(self.policy, "act", self.policy)(observations, view)
+        wishes: Any = self.policy.act(observations, view)
         who = f"At step {view.step}, {self.__name__}"
         if isinstance(wishes, Mapping):
             if strangers := wishes.keys() - set(view.agents):
@@ -75,7 +76,7 @@ class Shield:
         return as_actions(view, self._settler.routes(view))
 
     def counters(self) -> dict[str, int]:
-        return self._settler.counters()
+        return self._settler.counters() | getattr(self.policy, "counters", dict)()
 
 
 class VectorShield(VectorWrapper):
@@ -103,7 +104,7 @@ class VectorShield(VectorWrapper):
 
 
 def _as_scores(wishes: Any, robots: int, who: str) -> Array:
-    expected = f"a move from 0 to 4, or five scores, for each of {robots} robots"
+    expected = f"a move from 0 to 4, or five float scores, for each of {robots} robots"
     try:
         given = np.asarray(wishes)
     except ValueError:
@@ -116,6 +117,6 @@ def _as_scores(wishes: Any, robots: int, who: str) -> Array:
         return _ONE_HOT[given]
     if given.dtype.kind == "f" and np.isnan(given).any():
         raise ValueError(f"{who} gave NaN for robot {np.argwhere(np.isnan(given))[0, 0]}.")
-    if given.shape != (robots, 5) or given.dtype.kind not in "iufb":
+    if given.shape != (robots, 5) or given.dtype.kind != "f":  # whole numbers would be a route
         raise ValueError(f"{who} gave {given.dtype} of shape {given.shape}; expected {expected}.")
     return given.astype(np.float32)

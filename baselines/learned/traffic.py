@@ -36,7 +36,8 @@ class Traffic(NamedTuple):
     ways: Array  # (robots, _HORIZON + 1) WAYPOINT; NOWHERE once the robot has a goal unknown now
     turns: Array  # (cells,) when the robot there chooses, in PIBT's order
     jams: Array  # (cells,) how often of late a robot there got no nearer
-    last_cells: Array  # (robots,)
+    noted_cells: Array  # (robots,) when jams were last noted
+    last_cells: Array  # (robots,) one step before the step being planned
     service_steps: int
 
 
@@ -46,6 +47,7 @@ def new_traffic(cells: int, robots: int, service_steps: int) -> Traffic:
         ways=np.zeros((robots, _HORIZON + 1), WAYPOINT),
         turns=np.zeros(cells, np.int32),
         jams=np.zeros(cells, np.float32),
+        noted_cells=np.full(robots, NOWHERE),
         last_cells=np.full(robots, NOWHERE),
         service_steps=service_steps,
     )
@@ -69,7 +71,6 @@ def write_traffic(
         traffic.turns[known.cell] = turn
         dwell = dwell_steps(usher, known, known.goal, traffic.service_steps)
         _expect_to_drive(traffic, lanes, agents[agent], known, dwell)
-    _note_jams(traffic, lanes, robots, agents)
     for number in range(len(robots)):
         _count(traffic, number, 1)
     for number in agents:
@@ -87,16 +88,20 @@ def write_traffic(
         traffic.last_cells[number] = known.cell
 
 
-@inlined
-def _note_jams(traffic: Traffic, lanes: Distances, robots: Array, agents: Array) -> None:
+@kernel
+def note_jams(traffic: Traffic, lanes: Distances, robots: Array, agents: Array) -> None:
+    """Once a step, and not again for the steps that are planned beyond it."""
     for cell in range(len(traffic.jams)):
         # Cut off, or it would sink into subnormal numbers, which are slow.
         traffic.jams[cell] = _JAM_MEMORY * traffic.jams[cell] * (traffic.jams[cell] > 1e-3)
     for number in agents:
-        known, last = robots[number], traffic.last_cells[number]
+        known, last = robots[number], traffic.noted_cells[number]
         to_go = lanes.steps[table_row(lanes, known.goal)]
         if last != NOWHERE and to_go[known.cell] >= to_go[last]:
             traffic.jams[last] += _JAM_RISE
+    for number, known in enumerate(robots):
+        traffic.last_cells[number] = traffic.noted_cells[number]
+        traffic.noted_cells[number] = known.cell
 
 
 @inlined

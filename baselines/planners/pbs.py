@@ -76,10 +76,8 @@ class Pbs(SearchingPlanner):
 def _search(
     space: Workspace, stack: Stack, pairs: Priorities, query: Query, distances: Distances
 ) -> tuple[bool, int]:
-    agents, parent = (
-        len(query.starts),
-        len(stack.nodes) - 1,
-    )  # the last row keeps the parent's paths
+    agents = len(query.starts)
+    parent = len(stack.nodes) - 1  # the last row keeps the parent's paths
     if not plan_all_alone(space, query, distances, 1.0):
         return False, 0
     pairs.heads.fill(_END)

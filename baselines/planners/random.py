@@ -26,7 +26,6 @@ class Random:
 
     def routes(self, view: View) -> Array:
         routes = np.zeros((len(view.agents), view.route_length), np.int64)
-        routes[:, 0] = (self._random.random(view.action_masks.shape) * view.action_masks).argmax(
-            axis=1
-        )
+        draws = self._random.random(view.action_masks.shape) * view.action_masks
+        routes[:, 0] = draws.argmax(axis=1)
         return routes

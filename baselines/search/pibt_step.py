@@ -11,7 +11,7 @@ import numpy as np
 
 from warehouse_env.chance import scramble
 from warehouse_env.compiled import Array, Record, inlined, records, routine, signed
-from warehouse_env.layout.distances import Distances, steps_between, table_row
+from warehouse_env.layout.distances import Distances, table_row
 from warehouse_env.layout.grid import NOBODY, NOWHERE
 from warehouse_env.layout.roads import Roads, action_between, onward
 
@@ -219,9 +219,10 @@ def _partner(crowd: Crowd, distances: Distances, number: int) -> int:
     if rule == DeadEnds.BAYS and not roads.is_bay[best]:
         return NOBODY
     unhindered = crowd.standing[best] == NOBODY and crowd.claimed[here] == NOBODY
-    if (unhindered and rule < DeadEnds.CORRIDORS) or _exits(crowd, roads, here, best, NOWHERE)[
-        0
-    ] > 1:
+    if unhindered and rule < DeadEnds.CORRIDORS:
+        return NOBODY
+    exits, _ = _exits(crowd, roads, here, best, NOWHERE)
+    if exits > 1:
         return NOBODY
     partner = _blocker_ahead(crowd, distances, number, best)
     if partner == NOBODY:
@@ -284,10 +285,8 @@ def _must_swap(
             break
         behind, ahead = ahead, onward_cell
     pens_in = behind == goal or distances.steps[row, ahead] < distances.steps[row, behind]
-    wants_out = steps_between(distances, behind, other_goal) < steps_between(
-        distances, ahead, other_goal
-    )
-    return pens_in and wants_out
+    to_go = distances.steps[table_row(distances, other_goal)]
+    return pens_in and to_go[behind] < to_go[ahead]  # it wants to come out
 
 
 @inlined

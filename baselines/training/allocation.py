@@ -8,13 +8,12 @@ import torch
 from baselines.driver import Driver
 from baselines.learned.allocation import NAME, OBSERVATION, describe_pairs, expected_steps
 from baselines.learned.model import Model
-from baselines.training.recipe import Recipe
+from baselines.training.recipe import FIRST_SEED, Recipe
 from warehouse_env import View, WarehouseVectorEnv, load_layout
 from warehouse_env.compiled import Array
 
 # The training maps: `warehouse(...)` within these limits, which take in `warehouse_small`.
 MAP_LIMITS = {"block_rows": (2, 8), "block_columns": (2, 7), "block_width": (4, 8)}
-FIRST_SEED = 2**32  # smaller seeds are left for tests
 _DRIVERS = ("flow", "pibt")  # without station turns, and with
 _RUNS, _UPDATES, _BATCH = 5, 150, 512  # in a round
 _STEPS, _STEPS_TO_FINISH = 400, 300

@@ -16,6 +16,7 @@ from baselines.training.practice import STRETCH_STEPS, Day, DriverRecipe, masked
 from warehouse_env import View
 from warehouse_env.compiled import Array
 
+_NO_LABEL = -1
 # A robot that wishes to wait in doubt starts a jam, and the shield stops one that must wait anyway.
 _LABEL_WEIGHTS = 0.45, 1.0, 1.0, 1.0, 1.0
 
@@ -40,6 +41,7 @@ class _TaughtDay(Day):
         self.teacher.reset(self.env.view(), self.seed)  # under one seed, both lay the same lanes
 
     def act(self, view: View) -> dict[str, Any]:
+        self.teacher.wishes.fill(_NO_LABEL)
         self.teacher.routes(view)
         return super().act(view)
 
@@ -54,6 +56,7 @@ class LearnedRecipe(DriverRecipe):
         for _, choice, _ in day.drive(STRETCH_STEPS):
             labels = (day.learner.true_actions() == day.teacher.wishes[:, None]).argmax(axis=1)
             kept = choice.deciding & choice.allowed[np.arange(len(labels)), labels]
+            kept &= day.teacher.wishes != _NO_LABEL
             rows.append((choice.inputs[kept], choice.allowed[kept], labels[kept]))
         columns = map(np.concatenate, zip(*rows, strict=True))
         return dict(zip(("inputs", "allowed", "labels"), columns, strict=False))

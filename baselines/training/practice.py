@@ -9,7 +9,7 @@ import torch
 
 import warehouse_env
 from baselines.training.floors import TRAINING_MAPS, draw_day
-from baselines.training.recipe import Recipe
+from baselines.training.recipe import FIRST_SEED, Recipe
 from warehouse_env import Lease, View
 from warehouse_env.compiled import Array
 
@@ -18,7 +18,6 @@ _STRETCHES = 6
 STRETCH_STEPS = 32
 _YARDSTICK = {"map": TRAINING_MAPS[0], "task": "goals", "robots": 120}
 _YARDSTICK_STEPS = 128
-_FIRST_SEED = 2**32  # tests and benchmarks use those below
 
 
 class Choice(NamedTuple):
@@ -102,7 +101,7 @@ class DriverRecipe(Recipe):
             self.day(
                 self,
                 draw_day(rng, self.most_crowded, orders),
-                int(rng.integers(_FIRST_SEED, 2**62)),
+                int(rng.integers(FIRST_SEED, 2**62)),
             )
             for orders in [False] * _DAYS_WITH_GOALS + [True] * _DAYS_WITH_ORDERS
         ]
@@ -118,7 +117,7 @@ class DriverRecipe(Recipe):
             ):
                 batch = {name: column.index_select(0, rows) for name, column in lessons.items()}
                 self.descend(self.loss(batch, done), self.rate * (1.01 - done))
-        yardstick = Day(self, _YARDSTICK, _FIRST_SEED)
+        yardstick = Day(self, _YARDSTICK, FIRST_SEED)
         for _ in yardstick.drive(_YARDSTICK_STEPS):
             pass
         return {self.plotted: yardstick.env.metrics()["throughput"]}

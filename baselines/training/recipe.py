@@ -11,6 +11,8 @@ from torch import nn
 from baselines.learned.model import Model
 from warehouse_env.compiled import Array
 
+FIRST_SEED = 2**32  # of the days trained on; tests and benchmarks use those below
+
 
 class Recipe:
     """Makes one model from nothing, in rounds.

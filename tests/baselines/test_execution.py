@@ -268,3 +268,18 @@ def test_no_freeze_midway(seed):
     settings, name, _ = fuzz.draw(seed)
     env = warehouse_env.parallel_env(**settings)
     assert {env.metrics()["frozen_from"] for _ in drive(env, baselines.make(name), seed)} == {None}
+
+
+@pytest.mark.parametrize("name", ["pibt", "flow", "learned", "learned_local"])
+def test_a_forgotten_reset_on_another_map_of_the_same_size_is_refused(name):
+    env, policy = warehouse_env.parallel_env(map="random", task="goals"), baselines.make(name)
+    env.reset(seed=0)
+    policy.reset(env.view(), seed=0)
+    env.reset(seed=0, options={"settings": {"map": "random(seed=1)"}})
+    with pytest.raises(ValueError, match=r"after each (env\.)?reset"):
+        policy.act({}, env.view())
+
+
+def test_names_take_any_letter_case():
+    assert type(baselines.make("Flow")) is type(baselines.make("flow"))
+    assert warehouse_env.Settings(allocator="Hungarian ").allocator == "hungarian"

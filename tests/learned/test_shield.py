@@ -86,6 +86,7 @@ def test_it_wraps_a_policy_object():
         ({"robot_0": 1, "robot_1": np.zeros(5)}, "different shapes"),
         ({"robot_10": 1}, "unknown agent"),
         (None, "expected a move"),
+        (np.zeros((10, 5), int), "five float scores"),
     ],
 )
 def test_bad_wishes_name_the_policy_and_the_step(wishes, cause):

@@ -80,3 +80,13 @@ def test_distances_past_16_bits():
     assert rewards["robot_0"] == 1
     cost_to_go = observations["robot_0"][242:363].reshape(11, 11)
     assert cost_to_go[5, 4:7] == pytest.approx([0.1, 0, -0.1])
+
+
+def test_there_is_no_way_to_or_from_a_shelf():
+    view = started(map=".#.\n...", task="goals", robots=1).view()
+    steps = view.distances(np.arange(6)[:, None], np.arange(6))
+    assert steps[0].tolist() == [0, -1, 4, 1, 2, 3]
+    assert steps[1].tolist() == steps[:, 1].tolist() == [-1] * 6
+    found = np.empty(1, np.int64)
+    look_up(view.tables(), np.zeros(1, np.int32), np.ones(1, np.int32), found)
+    assert found[0] == -1

@@ -186,3 +186,14 @@ def test_rates_leave_out_the_warm_up():
     rated = run("pibt", max_cycles=500, warmup_steps=200)
     assert rated["delivered"] == late["delivered"]
     assert rated["orders_per_hour"] == (late["delivered"] - early["delivered"]) * 12
+
+
+@pytest.mark.parametrize(
+    ("cost", "cause"), [(np.nan, "NaN"), (-np.inf, "a cost of -inf"), (1e308, "a cost of 1e.308")]
+)
+def test_a_cost_that_the_solver_cannot_add_up_is_refused(cost, cause):
+    def allocator(view, robots, orders):
+        return np.full((len(robots), len(orders)), cost)
+
+    with pytest.raises(ValueError, match=f"it gave {cause}"):
+        step(started(allocator=allocator, order_rate=20))

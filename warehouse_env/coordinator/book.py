@@ -39,6 +39,20 @@ class Book(NamedTuple):
     extent: Array  # (1,) EXTENT
 
 
+class Extent(NamedTuple):
+    """A copy of a book's EXTENT, for Python."""
+
+    first: int
+    oldest: int
+    total: int
+    pending: int
+    open: int
+
+
+def extent_of(book: Book) -> Extent:
+    return Extent(*book.extent.item())
+
+
 def new_book(cells: int, pickups: Array, capacity: int) -> Book:
     queue_of = np.zeros(cells, np.int32)
     queue_of[pickups] = np.arange(len(pickups))

@@ -1,6 +1,6 @@
 """The floor plan: cells, generators, file readers and distances."""
 
-from warehouse_env.layout.generators import kiva, random_obstacles, sortation, warehouse
+from warehouse_env.layout.generators import blocks, kiva, random_obstacles, sortation, warehouse
 from warehouse_env.layout.grid import Action, Kind, Layout
 from warehouse_env.layout.maps import BUILT_IN_MAPS, load_layout
 
@@ -9,6 +9,7 @@ __all__ = [
     "Action",
     "Kind",
     "Layout",
+    "blocks",
     "kiva",
     "load_layout",
     "random_obstacles",

@@ -236,9 +236,8 @@ def _forget_stranded(distances: Distances, steps: Array, goal: int, count: int) 
         for side in range(4):
             source = unsigned(distances.roads.entries[cell, side])
             doubts[height] = source
-            height += signed(steps[source]) >= was + cost_of_move(
-                distances, source, OPPOSITE[side + 1]
-            )
+            through = was + cost_of_move(distances, source, OPPOSITE[side + 1])
+            height += signed(steps[source]) >= through
     return count
 
 

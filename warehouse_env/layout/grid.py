@@ -92,6 +92,11 @@ class Layout:
         return self.cells_of(Kind.PARKING)
 
     @cached_property
+    def plan(self) -> tuple[int, bytes]:
+        """The width and the kinds, in a form that is quick to compare."""
+        return self.width, self.kinds.tobytes()
+
+    @cached_property
     def is_bay(self) -> Array:
         """(cells,) bool."""
         return frozen(self.kinds.ravel() > Kind.AISLE)

@@ -22,21 +22,19 @@ class Roads(NamedTuple):
     is_bay: Array  # (cells,)
     access: Array  # (cells,) Access
     moves: Array  # (cells, 5) where each action leads now, or NOWHERE
-    entries: (
-        Array  # (cells, 4) the neighbour on each side if it may move here, else the cell itself
-    )
+    entries: Array  # (cells, 4) each side's neighbour if it may move here, else the cell itself
     changes: Array  # (CHANGES_KEPT,) ring of the cells whose access was last set
     version: Array  # (1,) changes so far
 
 
 def new_roads(layout: Layout) -> Roads:
-    neighbours = layout.neighbours
+    neighbours, cells = layout.neighbours, np.arange(layout.size, dtype=np.int32)
     return Roads(
         neighbours=neighbours.copy(),
         is_bay=layout.is_bay.copy(),
         access=np.zeros(layout.size, np.uint8),
         moves=neighbours.copy(),
-        entries=np.where(neighbours[:, 1:] == NOWHERE, neighbours[:, :1], neighbours[:, 1:]),
+        entries=np.where(neighbours[:, 1:] == NOWHERE, cells[:, None], neighbours[:, 1:]),
         changes=np.zeros(CHANGES_KEPT, np.int32),
         version=np.zeros(1, np.int64),
     )

@@ -1,6 +1,6 @@
 """The wait-for graph: a blocked robot points at the robot in the cell that it wanted."""
 
-from warehouse_env.compiled import inlined, routine
+from warehouse_env.compiled import choose, inlined, routine
 from warehouse_env.floor.state import Floor, Outcome
 from warehouse_env.layout.grid import NOBODY
 from warehouse_env.monitor.state import DEADLOCK_STEPS, Monitor, Trouble, has_room, involve, report
@@ -26,9 +26,7 @@ def find_deadlocks(monitor: Monitor, floor: Floor, step: int) -> None:
 def _point(monitor: Monitor, floor: Floor, number: int, step: int) -> bool:
     """Returns whether the robot waits for another."""
     robot, watch = floor.robots[number], monitor.robots[number]
-    ahead = floor.occupant[robot.wanted] | -int(
-        robot.wanted == robot.cell
-    )  # NOBODY, with no branch
+    ahead = choose(robot.wanted == robot.cell, NOBODY, floor.occupant[robot.wanted])
     if robot.outcome == Outcome.MISSED and watch.waits_for != NOBODY:
         # A missed step or a lost command does not break a deadlock.
         moved = floor.robots[watch.waits_for].outcome == Outcome.MOVED

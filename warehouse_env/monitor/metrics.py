@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from warehouse_env.compiled import Array
+from warehouse_env.coordinator.book import extent_of
 from warehouse_env.floor.state import Outcome
 from warehouse_env.layout.grid import Layout
 from warehouse_env.monitor.state import (
@@ -92,7 +93,7 @@ def _one_shot_metrics(world: World, step: int) -> dict[str, Any]:
 
 
 def _order_metrics(world: World, totals: dict[str, int], step: int) -> dict[str, Any]:
-    base, oldest, count, _, _ = world.book.extent.item()
+    base, oldest, count, *_ = extent_of(world.book)
     receipts = world.monitor.receipts[oldest - base : count - base]
     created = next((int(each.created) for each in receipts if not each.delivered), None)
     delivered = totals["rated_delivered"]

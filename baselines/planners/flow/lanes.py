@@ -14,7 +14,7 @@ from warehouse_env.compiled import Array, inlined, kernel, routine, signed
 from warehouse_env.layout.distances import Distances, build_with_costs, new_distances
 from warehouse_env.layout.grid import NOWHERE, OPPOSITE
 from warehouse_env.layout.roads import new_roads, onward
-from warehouse_env.observer import outgrows_16_bits
+from warehouse_env.own_roads import outgrows_16_bits
 
 STEP = 16  # the cost of a move on an empty floor
 WAIT_COST = STEP * 13 // 10

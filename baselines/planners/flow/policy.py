@@ -13,7 +13,7 @@ from baselines.planners.flow.weave import new_weaver
 from baselines.search.query import Query
 from warehouse_env import View
 from warehouse_env.compiled import Array
-from warehouse_env.observer import tables_under
+from warehouse_env.own_roads import tables_under
 
 
 class _Effort(NamedTuple):

@@ -76,9 +76,8 @@ def _count_fixed(forecast: Forecast, pace: Pace, query: Query, change: int) -> N
     """Robots that no planner may move are mostly serving, and will be gone soon."""
     for other in range(len(query.fixed)):
         for ahead in range(1, min(pace.service_steps + 1, forecast.window) + 1):
-            forecast.counts[query.fixed[other, 0], slot(forecast, forecast.clock[0] + ahead)] += (
-                change
-            )
+            step = forecast.clock[0] + ahead
+            forecast.counts[query.fixed[other, 0], slot(forecast, step)] += change
 
 
 @inlined
