@@ -32,8 +32,8 @@ def generate(recipe: Recipe, seed: int) -> dict[str, Any]:
         number_of_agents=recipe.trains,
         rail_generator=sparse_rail_generator(
             max_num_cities=recipe.cities,
-            max_rails_between_cities=2,
-            max_rail_pairs_in_city=2,
+            max_rails_between_cities=recipe.tracks,
+            max_rail_pairs_in_city=recipe.platforms,
             p_level_free=0.5,
         ),
         line_generator=functools.partial(_lines, recipe.stops + 2),

@@ -20,6 +20,7 @@ NODE = records(
     resource=np.int32,  # holds one train: a cell, or one axis of a level-free crossing
     exits=np.int8,  # how many nodes follow this one
     entries=np.int8,  # how many lead to it
+    junction=np.bool_,  # another track joins or crosses its resource
     must_turn=np.bool_,  # a symmetric switch: any action but left or right forces a stop
 )
 
@@ -63,6 +64,7 @@ def build_network(grid: Array, level_free: Iterable[tuple[int, int]] = ()) -> Ne
     nodes["resource"] = resource
     nodes["exits"] = (moves != NO_NODE).sum(axis=1)
     nodes["entries"] = np.bincount(moves[moves != NO_NODE], minlength=len(rows))
+    nodes["junction"] = np.bincount(resource)[resource] > 2  # plain track has a node each way
     nodes["must_turn"] = moves[:, 1] == NO_NODE
     return Network(frozen(nodes), frozen(moves), frozen(node_at), len(distinct))
 

@@ -1,12 +1,18 @@
 """The rail policies. Their compiled parts load at the first reset."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from flatland_bridge.dispatch.options import SippLnsOptions, SippOptions
+from warehouse_env.validation import Options
 
 
 class _Dispatching:
+    """A policy around a dispatcher, which has `act(view)` for all trains and `counters()`."""
+
     domain = "rail"
     _dispatcher: Any = None
 
@@ -22,11 +28,7 @@ class _Dispatching:
         return {agent: action for agent, action in actions if agent in observations}
 
     def counters(self) -> dict[str, float]:
-        if self._dispatcher is None:
-            return {}
-        schedule = self._dispatcher.schedule
-        effort = {"searches": schedule.searches, "expansions": schedule.expansions}
-        return effort | self._dispatcher.counts
+        return {} if self._dispatcher is None else self._dispatcher.counters()
 
     def _begin(self, view: Any, seed: int) -> Any:
         raise NotImplementedError
@@ -54,3 +56,25 @@ class SippLns(_Dispatching):
         from flatland_bridge.dispatch.lns import LnsDispatcher
 
         return LnsDispatcher(view, self.options, seed)
+
+
+class RailLearnedOptions(Options):
+    weights: Path = Field(
+        default=Path(__file__).with_name("weights") / "rail_learned.safetensors",
+        description="A file made by `fleetgym train rail_learned`.",
+    )
+
+
+class RailLearned(_Dispatching):
+    """A small network, trained by PPO, that each train asks when to wait and which way to go."""
+
+    def __init__(self, **options: Any) -> None:
+        from flatland_bridge.learned.driver import load_model
+
+        self.options = RailLearnedOptions(**options)
+        self._model = load_model(self.options.weights)
+
+    def _begin(self, view: Any, seed: int) -> Any:
+        from flatland_bridge.learned.driver import Driver
+
+        return Driver(self._model)

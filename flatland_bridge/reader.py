@@ -51,7 +51,12 @@ def next_view(last: RailView, rail_env: Any) -> RailView:
             progress = covered.numerator * length // covered.denominator
         broken = agent.malfunction_handler.malfunction_down_counter
         rows.append((agent.state_machine.state.value, node, progress, broken, step))
-    trains, served = np.array(rows, TRAIN), last.served.copy()
+    return view_after(last, np.array(rows, TRAIN), step)
+
+
+def view_after(last: RailView, trains: Array, step: int) -> RailView:
+    """The view with these trains, each of which has `entered` set to the new step."""
+    served = last.served.copy()
     _carry_history(last.timetable, last.trains, trains, served)
     return last._replace(step=step, trains=frozen(trains), served=frozen(served))
 

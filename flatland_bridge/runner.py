@@ -1,7 +1,7 @@
 """Our policies under Flatland's own runner, `flatland-trajectory-generate-from-policy`.
 
-Name `ViewBuilder` as its observation builder, and `Sipp` or `SippLns` as its policy. For any other
-rail policy, subclass `FlatlandPolicy` and set `name`.
+Name `ViewBuilder` as its observation builder, and `Sipp`, `SippLns` or `RailLearned` as its policy.
+For any other rail policy, subclass `FlatlandPolicy` and set `name`.
 """
 
 from collections.abc import Sequence
@@ -82,3 +82,7 @@ class Sipp(FlatlandPolicy):
 
 class SippLns(FlatlandPolicy):
     name = "sipp_lns"
+
+
+class RailLearned(FlatlandPolicy):
+    name = "rail_learned"

@@ -6,8 +6,7 @@ import numpy as np
 from flatland.envs.rewards import ECML2026Rewards
 
 from flatland_bridge.installed import require_flatland
-from flatland_bridge.network import NO_NODE
-from flatland_bridge.view import RailView, State
+from flatland_bridge.view import RailView, State, deadlocked
 
 _KINDS = {
     "COLLISION": "penalty_halts",
@@ -48,7 +47,7 @@ class Ledger(ECML2026Rewards):
             "steps": view.step,
             "charged_halts": self._charged_halts,
             "stops_served": int(view.served.sum()),
-            "deadlocked": count_deadlocked(view),
+            "deadlocked": len(deadlocked(view)),
             **self._by_kind,
             "flatland_version": self._version,
         }
@@ -61,15 +60,3 @@ class Ledger(ECML2026Rewards):
             for kind, name in _KINDS.items():
                 self._by_kind[name] -= float(penalties[kind])
         return total
-
-
-def count_deadlocked(view: RailView) -> int:
-    """Standing trains whose every way on is held by another such train."""
-    resource = view.network.nodes["resource"]
-    stuck = view.trains["node"][np.isin(view.trains["state"], (State.STOPPED, State.BROKEN))]
-    while True:
-        ahead = view.network.moves[stuck]
-        barred = ((ahead == NO_NODE) | np.isin(resource[ahead], resource[stuck])).all(axis=1)
-        if barred.all():
-            return len(stuck)
-        stuck = stuck[barred]

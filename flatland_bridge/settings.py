@@ -14,6 +14,8 @@ class Recipe(Options):
     description: str = Field(default="A generated railway", description="One line for listings.")
     size: int = Field(default=40, ge=25, le=400, description="Rows, and columns, of the map.")
     cities: int = Field(default=4, ge=2, le=200, description="The most cities to place.")
+    tracks: int = Field(default=2, ge=1, le=4, description="The most tracks between two cities.")
+    platforms: int = Field(default=2, ge=1, le=4, description="The most track pairs in a city.")
     trains: int = Field(default=10, ge=1, le=2000, description="Trains in the timetable.")
     stops: int = Field(default=1, ge=0, le=6, description="Intermediate stops of each train.")
     breakdown_rate: float = Field(default=1 / 1000, ge=0, le=1, description="Per train and step.")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flatland_bridge.network import Network
+from flatland_bridge.network import NO_NODE, Network
 from warehouse_env.compiled import Array, Record, inlined, records
 
 
@@ -104,3 +104,23 @@ def earliest_entry(service: Record, train: Record, step: int) -> int:
     if train.state != State.WAITING and repaired >= service.earliest_departure:
         return repaired
     return max(service.earliest_departure, repaired) + 1  # it spends a step becoming ready
+
+
+@inlined
+def steps_held(service: Record, train: Record, step: int) -> int:
+    """Further steps for which a repair, or its departure time, keeps a train from moving."""
+    if train.node != NO_NODE:
+        return train.broken_steps
+    return earliest_entry(service, train, step) - step - 1
+
+
+def deadlocked(view: RailView) -> Array:
+    """The numbers of the standing trains whose every way on is held by another such train."""
+    resource, at = view.network.nodes["resource"], view.trains["node"]
+    stuck = np.flatnonzero(np.isin(view.trains["state"], (State.STOPPED, State.BROKEN)))
+    while True:
+        ahead = view.network.moves[at[stuck]]
+        barred = ((ahead == NO_NODE) | np.isin(resource[ahead], resource[at[stuck]])).all(axis=1)
+        if barred.all():
+            return stuck
+        stuck = stuck[barred]

@@ -91,7 +91,7 @@ SUITES = {
     "rail-v1": Suite(
         "The three generated railways, with breakdowns drawn from the seed",
         {
-            "policies": ("sipp", "sipp_lns"),
+            "policies": ("sipp", "sipp_lns", "rail_learned"),
             "seeds": 10,
             "scenarios": ("rail_small", "rail_large", "rail_storm"),
         },

@@ -75,6 +75,9 @@ class LnsDispatcher:
         self._cancel_hopeless()
         return schedule.actions()
 
+    def counters(self) -> dict[str, int]:
+        return self.schedule.effort() | self.counts
+
     def _spent(self) -> int:
         return self.schedule.expansions + _SEARCH_OVERHEAD * self.schedule.searches
 

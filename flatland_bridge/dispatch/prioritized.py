@@ -50,6 +50,9 @@ class PrioritizedDispatcher:
         self._seconds += time.perf_counter() - began
         return actions
 
+    def counters(self) -> dict[str, int]:
+        return self.schedule.effort() | self.counts
+
     def _replan(self, everyone: bool) -> None:
         schedule, options, starts = self.schedule, self._options, self.schedule.starts
         tired = schedule.expansions > options.total_expansions or (

@@ -96,6 +96,9 @@ class Schedule:
         """The trains with stays that overlap a path, or come within `near` steps of it."""
         return np.flatnonzero(_overlaps(self.network, self.table, path, near, len(self.starts)))
 
+    def effort(self) -> dict[str, int]:
+        return {"searches": self.searches, "expansions": self.expansions}
+
     def planned(self) -> Array:
         return np.asarray(self.plans.first < self.plans.end)
 

@@ -1,7 +1,5 @@
 """Both dispatchers, judged by what Flatland does and charges."""
 
-import itertools
-
 import numpy as np
 import pytest
 
@@ -9,6 +7,7 @@ import flatland_bridge
 from baselines import make
 from flatland_bridge.settings import Recipe
 from flatland_bridge.view import State
+from tests.flatland_bridge import fuzz
 
 BOTH = pytest.mark.parametrize("name", ["sipp", "sipp_lns"])
 EAST, WEST = ((1, 1, "E"), (1, 12)), ((1, 12, "W"), (1, 1))
@@ -180,36 +179,9 @@ def test_without_malfunctions_no_train_could_save_by_braking_less(play):
     assert [saving for saving in checked if saving > 1] == []
 
 
-def check_schedule(policy, view):
-    """Every train on the map has a plan from its cell to its target, and no two plans conflict."""
-    nodes, held, moves = view.network.nodes, {}, set()
-    for number, state in enumerate(view.trains):
-        path = policy._dispatcher.schedule.path(number)
-        if state.node >= 0:
-            assert path["node"][0] == state.node
-            target = view.timetable.services[number].target
-            assert view.timetable.distances[target, path["node"][-1]] == 0
-        visits = list(
-            zip(
-                *(
-                    a.tolist()
-                    for a in (nodes["resource"][path["node"]], path["enter"], path["leave"])
-                ),
-                strict=True,
-            )
-        )
-        for resource, enter, leave in visits:
-            for step in range(max(enter, view.step), leave):
-                assert held.setdefault((resource, step), number) == number
-        for (here, _, leave), (there, enter, _) in itertools.pairwise(visits):
-            assert leave == enter > view.step
-            assert (there, here, enter) not in moves
-            moves.add((here, there, enter))
-
-
 @pytest.mark.parametrize("seed", range(3))
 def test_lns_keeps_a_whole_schedule_without_conflicts_through_breakdowns(busy, play, seed):
-    metrics = play(busy, "sipp_lns(effort=0.2)", seed, watch=check_schedule)
+    metrics = play(busy, "sipp_lns(effort=0.2)", seed, watch=fuzz.check_schedule)
     assert metrics["retimings"] > 0
     assert metrics["deadlocked"] == 0
 
@@ -225,8 +197,6 @@ def test_a_policy_repeats_itself_and_notices_a_missing_reset(busy, play, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("map_seed", range(12))
-def test_lns_never_deadlocks_on_generated_railways(play, map_seed):
-    recipe = Recipe(trains=25, cities=2 + map_seed % 4, stops=map_seed % 2, breakdown_rate=0.01)
-    env = flatland_bridge.parallel_env(recipe, map_seed=map_seed)
-    assert play(env, "sipp_lns(effort=0.2)", map_seed, watch=check_schedule)["deadlocked"] == 0
+@pytest.mark.parametrize("seed", range(16))
+def test_lns_never_deadlocks_on_generated_railways(seed):
+    fuzz.run(seed)

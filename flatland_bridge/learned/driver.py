@@ -1,0 +1,43 @@
+"""Drives every train by a network that scores one branch at a time. Waiting scores 0."""
+
+from pathlib import Path
+
+import numpy as np
+
+from baselines.learned.model import Model
+from flatland_bridge.forecast import SIGHT
+from flatland_bridge.learned.rules import INPUTS, WAIT, Questions, questions
+from flatland_bridge.view import RailView
+from warehouse_env.compiled import Array
+
+NAME = "rail_learned"
+OBSERVATION = {"size": len(INPUTS), "sight": SIGHT, "inputs": list(INPUTS)}
+
+
+def load_model(path: Path) -> Model:
+    return Model.load(path, NAME, OBSERVATION)
+
+
+def scores(model: Model, asked: Questions) -> Array:
+    """(asking, 4), with minus infinity for an answer that is not allowed."""
+    table, branches = np.where(asked.allowed, 0, -np.inf), asked.allowed[:, :WAIT]
+    table[:, :WAIT][branches] = model(asked.inputs[branches])[:, 0]
+    return table
+
+
+class Driver:
+    """Takes the best answer; of equal ones, the first. It keeps nothing from step to step."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._counts = {"decisions": 0, "chosen_waits": 0}
+
+    def act(self, view: RailView) -> Array:
+        asked = questions(view)
+        answers, free = scores(self._model, asked).argmax(axis=1), asked.allowed.sum(axis=1) > 1
+        self._counts["decisions"] += int(free.sum())
+        self._counts["chosen_waits"] += int((answers[free] == WAIT).sum())
+        return asked.answered(answers)
+
+    def counters(self) -> dict[str, int]:
+        return dict(self._counts)

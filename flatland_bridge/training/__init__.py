@@ -1,0 +1,1 @@
+"""How `rail_learned` is made. Only `ppo` needs PyTorch."""
