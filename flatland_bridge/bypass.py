@@ -10,7 +10,7 @@ from flatland_bridge.view import Timetable, steps_to_cover
 from warehouse_env.compiled import Array, Record, inlined, records, routine
 
 NO_WAY = -1
-_BUDGET = 4 * SIGHT  # cells looked at
+_BUDGET = 3 * SIGHT  # cells looked at
 
 # A train's way ahead, from its first node on.
 RUN = records(

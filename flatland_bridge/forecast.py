@@ -8,7 +8,7 @@ from flatland_bridge.network import NO_NODE, Network
 from flatland_bridge.view import Timetable, steps_to_cover
 from warehouse_env.compiled import Array, Record, inlined, records, routine
 
-SIGHT = 64  # cells of each route
+SIGHT = 128  # cells of each route
 NONE = -1
 
 # Times count steps from now, so a train is in the cell that it enters at 0.

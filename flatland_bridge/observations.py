@@ -23,6 +23,7 @@ from flatland_bridge.view import Action, RailView, State, Timetable, steps_held,
 from warehouse_env.compiled import Array, Record, inlined, kernel, records, routine
 
 LONG = 256  # the steps, or cells, at which a far quantity saturates
+_SHORT = 64  # the same for a repair or a detour
 _HALF_NEAR = 8
 
 OWN_FEATURES = {
@@ -31,7 +32,7 @@ OWN_FEATURES = {
     "standing": "1 while it is stopped or broken on the map",
     "done": "1 once it has arrived; all else is then 0",
     "held": "steps until a repair or its departure time lets it move, over 64",
-    "waited": "steps since it came to this cell, over 64",
+    "waited": "steps since it came to this cell, over 256",
     "speed": "top speed, in cells a step",
     "at_exit": "1 if a move now takes it into the next cell, or onto the map",
     "at_junction": "1 if another track joins or crosses this cell",
@@ -184,7 +185,7 @@ def _describe(scene: _Scene, run: Record, mine: Record, branches: Array, mask: A
     held = steps_held(service, train, scene.step)
     run.came, run.progress = resource_of(network, train.node), train.progress
     run.delay = held + (not on_map)
-    mine.held = held / SIGHT
+    mine.held = held / _SHORT
     _describe_own(scene, run, node, mine)
 
     mask[Action.STOP.value] = on_map and held == 0 and not network.nodes[node].must_turn
@@ -197,7 +198,7 @@ def _describe(scene: _Scene, run: Record, mine: Record, branches: Array, mask: A
         chosen = on_map or turn == shortest_turn(network, timetable, service, node)
         if chosen and distances[run.first] < UNREACHABLE:
             branch.open = 1
-            branch.detour = (distances[run.first] + on_map - distances[node]) / SIGHT
+            branch.detour = (distances[run.first] + on_map - distances[node]) / _SHORT
             branch.to_stop = _nearest_stop(scene, service, run.first)[0] / LONG
             _look_along(scene, run, branch)
             _look_round(scene, run, branch)
@@ -213,7 +214,7 @@ def _describe_own(scene: _Scene, run: Record, node: int, mine: Record) -> None:
     mine.off_map = not on_map
     mine.moving = train.state == State.MOVING
     mine.standing = on_map and train.state != State.MOVING
-    mine.waited = on_map * (scene.step - train.entered) / SIGHT
+    mine.waited = on_map * (scene.step - train.entered) / LONG
     mine.speed = service.speed / service.cell_length
     mine.at_exit = not on_map or steps_to_cover(service, 1, train.progress) == 1
     mine.at_junction = network.nodes[node].junction
@@ -292,7 +293,7 @@ def _note_train(
         leader = scene.timetable.services[passage.train]
         branch.leader, branch.leader_speed = near, leader.speed / leader.cell_length
     if stands and branch.stopped == 0:
-        branch.stopped, branch.stopped_steps = near, other.broken_steps / SIGHT
+        branch.stopped, branch.stopped_steps = near, other.broken_steps / _SHORT
 
 
 @inlined
@@ -326,7 +327,7 @@ def _look_round(scene: _Scene, run: Record, branch: Record) -> None:
     if detour == NO_WAY:
         branch.refuges = refuges / 8
     else:
-        branch.clear, branch.clear_detour, branch.refuges = 1, branch.detour + detour / SIGHT, 1
+        branch.clear, branch.clear_detour, branch.refuges = 1, branch.detour + detour / _SHORT, 1
     branch.passable = branch.sidings = 1
     if branch.opposing:
         detour, refuges = way_round(network, timetable, forecast, scene.scratch, run, False)

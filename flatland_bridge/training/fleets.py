@@ -45,7 +45,9 @@ def draw_fleets(maps: Sequence[RailView], count: int, rng: np.random.Generator) 
     return maps[0]._replace(
         max_steps=int(max(ends)),
         agents=(),
-        network=Network(_joined(nodes), _joined(moves), maps[0].network.node_at[:0], first_resource),
+        network=Network(
+            _joined(nodes), _joined(moves), maps[0].network.node_at[:0], first_resource
+        ),
         timetable=Timetable(services, stops, frozen(np.hstack(distances))),
         trains=frozen(trains),
         served=frozen(np.zeros(len(stops), bool)),

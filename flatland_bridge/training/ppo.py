@@ -33,7 +33,7 @@ class RailRecipe(Recipe):
     name = NAME
     observation = OBSERVATION
     widths = (96, 64, 1)
-    rounds = 400
+    rounds = 450
     plotted = "cost a train"
     maps = TRAINING
 

@@ -128,4 +128,6 @@ def _stand(service: Record, train: Record, step: int) -> None:
     elif train.node != NO_NODE:
         train.state = State.STOPPED.value
     else:
-        train.state = State.WAITING.value if step < service.earliest_departure else State.READY.value
+        train.state = (
+            State.WAITING.value if step < service.earliest_departure else State.READY.value
+        )
