@@ -3,8 +3,8 @@
     python benchmarks/rail_scores.py curriculum --policy sipp
     python benchmarks/rail_scores.py core --seeds 1 2
 
-Without `--seeds`, each scenario replays its saved malfunctions. All suites but `generated` need
-FLEETGYM_DATA, the folder that holds `flatland/reference.csv` and the files that it lists.
+Without `--seeds`, each scenario replays its saved malfunctions. All suites but `generated`,
+`validation` and `test` need FLEETGYM_DATA, the folder with `flatland/reference.csv` and its files.
 """
 
 import argparse
@@ -21,8 +21,10 @@ import flatland_bridge
 from baselines import make
 from flatland_bridge.installed import require_flatland
 from flatland_bridge.settings import RECIPES
+from flatland_bridge.training.split import TEST, VALIDATION
 
 GENERATED_MAPS = 2
+HELD_OUT = {"validation": VALIDATION, "test": TEST}
 
 
 class Stopwatch:
@@ -46,6 +48,11 @@ def data_folder() -> Path:
 
 def scenarios(suite: str) -> dict[str, dict[str, Any]]:
     """The settings of each scenario of a suite, by name."""
+    if suite in HELD_OUT:
+        return {
+            f"map {each.map_seed}": {"scenario": each.scenario, "map_seed": each.map_seed}
+            for each in HELD_OUT[suite]
+        }
     if suite == "generated":
         return {
             f"{name} map {seed}": {"scenario": name, "map_seed": seed}
@@ -74,7 +81,7 @@ def play(env: Any, policy_name: str, seed: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", help="core, generated, or a part of the files' names")
+    parser.add_argument("suite", help="core, generated, validation, test, or part of a file name")
     parser.add_argument("--policy", default="sipp_lns", help="such as 'sipp(overstay=False)'")
     parser.add_argument("--seeds", type=int, nargs="+", help="draw malfunctions from these")
     arguments = parser.parse_args()

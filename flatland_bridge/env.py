@@ -97,8 +97,16 @@ class RailParallelEnv(ParallelEnv, EzPickle):
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         if not self.agents:
             raise ValueError("No episode is running: call reset() first.")
-        _, paid, _, _ = self._rail_env.step(self._checked(actions))
-        self._view = view = next_view(self._view, self._rail_env)
+        checked = self._checked(actions)
+        try:
+            _, paid, _, _ = self._rail_env.step(checked)
+            self._view = view = next_view(self._view, self._rail_env)
+        except Exception as error:  # some damage to a file shows only when a train gets to it
+            self.agents = []
+            raise ValueError(
+                f"Flatland failed in step {self._view.step + 1} of {self._scenario.name}, which "
+                f"may be damaged: {error!r}"
+            ) from error
         for field in ("state", "node"):
             self._hash.update(view.trains[field].astype("<i4").tobytes())
 

@@ -46,7 +46,7 @@ def generate(recipe: Recipe, seed: int) -> dict[str, Any]:
         ),
     )
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(?i).*could not (set all|find path)")
+        warnings.filterwarnings("ignore", "(?i).*(could not (set all|find path)|to grid mode)")
         rail_env.reset(random_seed=seed)
     # It now holds NumPy integers, on which any other RailEnv of 4.2.6 in this process could fail.
     get_new_position.cache_clear()

@@ -1,5 +1,6 @@
 """Which Flatland is installed, if any."""
 
+import sys
 from importlib import metadata
 
 SUPPORTED = ("4.2.6", "4.3.0")
@@ -11,7 +12,10 @@ def require_flatland() -> str:
     try:
         version = metadata.version("flatland-rl")
     except metadata.PackageNotFoundError:
-        raise ValueError(f"Rail scenarios need Flatland. {_INSTALL}") from None
+        lacking = (
+            ", which is unavailable from Python 3.13 on" if sys.version_info >= (3, 13) else ""
+        )
+        raise ValueError(f"Rail scenarios need Flatland{lacking}. {_INSTALL}") from None
     if version not in SUPPORTED:
         raise ValueError(
             f"Rail scenarios need Flatland {' or '.join(SUPPORTED)}, not {version}. {_INSTALL}"

@@ -69,7 +69,7 @@ BRANCH_FEATURES = {
     # Trains, where they are forecast to be.
     "meeting": "nearness of the first conflict with an oncoming train",
     "meeting_switches": "this train's choices of route before it, over 4",
-    "meeting_refuges": "cells of plain track before it that no oncoming train still needs, over 8",
+    "meeting_refuges": "refuges before it, over 8",
     "meeting_their_switches": "the other train's choices of route before it, over 4",
     "meeting_outranked": "1 if the other train has the lower number",
     "meeting_stands": "1 if the other train is not moving",
@@ -119,7 +119,8 @@ def observe(view: RailView, numbers: Array | None = None) -> tuple[Array, Array]
 
     They are for all trains, or those with the given `numbers`. Each branch is followed along the
     shortest route for `SIGHT` cells. A train off the map has one branch, which starts at its
-    origin. Nearness is 8 / (8 + cells or steps), and 0 if there is nothing in sight.
+    origin. Nearness is 8 / (8 + cells or steps), and 0 if there is nothing in sight. A refuge is
+    a cell of plain track that no oncoming train still needs.
     """
     everyone, network = np.arange(len(view.trains)), view.network
     numbers = everyone if numbers is None else everyone[numbers]

@@ -13,6 +13,7 @@ from flatland_bridge.view import SERVICE, STOP, TRAIN, Hazard, Penalties, RailVi
 from warehouse_env.compiled import Array, kernel
 
 _FINEST_SPEED = 10**9
+_LONGEST_MALFUNCTION = 10**7  # sums of times must fit 32 bits
 
 
 def first_view(rail_env: Any) -> RailView:
@@ -130,6 +131,9 @@ def _hazards(effects: Any) -> Iterator[Hazard]:
     for attribute in ("malfunction_generator", "_malfunction_generator"):
         odds = getattr(getattr(effects, attribute, None), "MFP", None)
         if odds is not None and odds.malfunction_rate > 0:
+            if not 0 <= odds.min_duration <= odds.max_duration < _LONGEST_MALFUNCTION:
+                lengths = f"{odds.min_duration} to {odds.max_duration}"
+                raise ValueError(f"Malfunctions cannot last from {lengths} steps.")
             yield Hazard(
                 probability=-math.expm1(-odds.malfunction_rate),
                 shortest=int(odds.min_duration) + 1,

@@ -30,6 +30,7 @@ class Scenario:
     def __init__(self, settings: RailSettings) -> None:
         self._seeded = settings.malfunctions == "seeded"
         source = _source(settings)
+        self.name = str(source) if isinstance(source, Path) else "this recipe"
         outside = random.getstate()  # building a RailEnv reseeds Python's global generator
         saved = read_scenario(source) if isinstance(source, Path) else None
         try:
@@ -38,10 +39,11 @@ class Scenario:
             assert saved is not None
             self._original = _load(saved, settings.malfunctions)
             self.first_view = first_view(self._original)
+            if isinstance(source, Path):
+                self.episode(0)  # copying visits every part of it, also those that loading did not
         except Exception as error:  # Flatland checks little, and fails in many ways
-            name = source if isinstance(source, Path) else "this recipe"
             cause = error if isinstance(error, ValueError) else repr(error)
-            raise ValueError(f"Cannot make a scenario of {name}: {cause}") from error
+            raise ValueError(f"Cannot make a scenario of {self.name}: {cause}") from error
         finally:
             random.setstate(outside)
 

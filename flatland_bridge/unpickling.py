@@ -170,3 +170,4 @@ class _Unpickler(pickle._Unpickler):
         pickle._Unpickler.dispatch[pickle.BUILD[0]](self)  # type: ignore[arg-type]
 
     dispatch[pickle.BUILD[0]] = _load_build  # type: ignore[assignment]
+    del dispatch[pickle.BYTEARRAY8[0]]  # no scenario has one, and it fills any size that it is told

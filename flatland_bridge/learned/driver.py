@@ -18,6 +18,13 @@ def load_model(path: Path) -> Model:
     return Model.load(path, NAME, OBSERVATION)
 
 
+def linear_model(bias: float, **weights: float) -> Model:
+    """A rule of thumb in the network's place: a weighted sum of the named inputs."""
+    column = np.zeros((len(INPUTS), 1), np.float32)
+    column[[INPUTS.index(name) for name in weights], 0] = list(weights.values())
+    return Model(NAME, OBSERVATION, ((column, np.array([bias], np.float32)),))
+
+
 def scores(model: Model, asked: Questions) -> Array:
     """(asking, 4), with minus infinity for an answer that is not allowed."""
     table, branches = np.where(asked.allowed, 0, -np.inf), asked.allowed[:, :WAIT]

@@ -1,4 +1,4 @@
-"""Many railways with fresh timetables, side by side in one view, so that one call steps them all."""
+"""Many railways with fresh timetables, side by side in one view, so one call steps them all."""
 
 from collections.abc import Sequence
 

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from importlib import metadata
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,12 +19,16 @@ def test_importing_loads_neither_flatland_nor_the_compiled_dispatchers():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
-def test_without_flatland_the_error_gives_the_install_command(monkeypatch):
+@pytest.mark.parametrize(
+    ("python", "cause"), [((3, 12), r"Flatland\. "), ((3, 13), r"unavailable from Python 3\.13")]
+)
+def test_without_flatland_the_error_gives_the_install_command(monkeypatch, python, cause):
     def absent(name):
         raise metadata.PackageNotFoundError(name)
 
     monkeypatch.setattr(installed.metadata, "version", absent)
-    with pytest.raises(ValueError, match=r'pip install "\.\[flatland\]"'):
+    monkeypatch.setattr(installed, "sys", SimpleNamespace(version_info=python))
+    with pytest.raises(ValueError, match=cause + r'.*pip install "\.\[flatland\]"'):
         RAIL.make("rail_small")
 
 

@@ -5,6 +5,7 @@ import pytest
 
 import flatland_bridge
 from baselines import make
+from flatland_bridge.dispatch.lns import LnsDispatcher
 from flatland_bridge.settings import Recipe
 from flatland_bridge.view import State
 from tests.flatland_bridge import fuzz
@@ -161,22 +162,28 @@ def test_neighbourhood_search_improves_on_the_first_plans(play):
     assert improved["score"] > first["score"]
 
 
-def test_without_malfunctions_no_train_could_save_by_braking_less(play):
-    checked = []
+def test_without_malfunctions_no_train_could_save_by_braking_less(monkeypatch):
+    env = flatland_bridge.parallel_env(Recipe(trains=80, cities=2, stops=0), malfunctions="off")
+    observations, _ = env.reset(seed=0)
 
-    def try_each_alone(policy, view):
+    def savings():
+        """What each train that halts would gain if it were planned again, all else being equal."""
+        policy = make("sipp_lns(effort=0.05)")
+        policy.reset(env.view(), seed=0)
+        policy.act(observations, env.view())
         schedule = policy._dispatcher.schedule
-        for number in range(len(view.agents) if view.step == 0 else 0):
+        for number in range(80):
             path = schedule.path(number)
             if (path["leave"] > path["ready"]).any():
                 price, _ = schedule.replace(number, path[:0])
-                _, best = schedule.replace(number, schedule.search(number))
+                other = schedule.search(number)
+                assert len(other)
+                yield price - schedule.replace(number, other)[1]
                 schedule.replace(number, path)
-                checked.append(price - best)
 
-    env = flatland_bridge.parallel_env(Recipe(trains=80, cities=2, stops=0), malfunctions="off")
-    play(env, "sipp_lns(effort=0)", watch=try_each_alone)
-    assert [saving for saving in checked if saving > 1] == []
+    assert max(savings(), default=0) <= 1
+    monkeypatch.setattr(LnsDispatcher, "_spare_brakes", lambda _: None)
+    assert max(savings()) > 1
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -32,7 +32,10 @@ def evaluated_score(folder):
     return trajectory.trains_arrived_lookup()["normalized_reward"]
 
 
-@pytest.mark.parametrize(("name", "wrapper"), [("sipp", "Sipp"), ("sipp_lns", "SippLns")])
+@pytest.mark.parametrize(
+    ("name", "wrapper"),
+    [("sipp", "Sipp"), ("sipp_lns", "SippLns"), ("rail_learned", "RailLearned")],
+)
 def test_flatlands_runner_and_evaluator_agree_with_metrics(path, tmp_path, play, name, wrapper):
     from flatland.trajectories.policy_runner import generate_trajectory_from_policy
 

@@ -53,6 +53,10 @@ def test_lns_beats_the_winner_on_the_curriculum(scores, flatland_version):
     assert total >= {"4.2.6": 25.9, "4.3.0": 26.6}[flatland_version]
 
 
+def test_rail_learned_beats_the_competitions_learner_on_the_curriculum(scores):
+    assert sum(run["score"] for run in scores("rail_learned", curriculum)) >= 20
+
+
 def test_lns_brings_the_core_levels_home(scores):
     runs = scores("sipp_lns", lambda row: row["core"] == "yes")
     assert sum(run["score"] for run in runs) >= 11.7

@@ -1,4 +1,6 @@
 import pickle
+import pickletools
+import tracemalloc
 from fractions import Fraction
 
 import numpy as np
@@ -70,6 +72,71 @@ def test_a_file_cut_short_anywhere_is_reported(path):
         path.write_bytes(whole[:length])
         with pytest.raises(ValueError, match="truncated"):
             flatland_bridge.parallel_env(path)
+
+
+def damaged(whole, starts, rng):
+    """A byte changed, an instruction lost or repeated, or plain noise."""
+    first = rng.integers(len(starts) - 1)
+    start, end = starts[first : first + 2]
+    at = rng.integers(start, end)
+    return (
+        whole[:at] + rng.bytes(1) + whole[at + 1 :],
+        whole[: end - 1] + rng.bytes(1) + whole[end:],
+        whole[:start] + whole[end:],
+        whole[:end] + whole[start:],
+        rng.bytes(rng.integers(40)),
+    )[rng.choice(5, p=(0.3, 0.4, 0.1, 0.1, 0.1))]
+
+
+@pytest.mark.parametrize("files", [150, pytest.param(2000, marks=pytest.mark.slow)])
+@pytest.mark.filterwarnings("ignore")
+def test_any_bytes_give_an_episode_or_an_error_that_names_the_file(
+    scenario_file, train, play, files
+):
+    stop = ([(1, 7, "E")], 20, 5)
+    trains = [train((1, 1, "E"), (1, 14), speed="4/5", stops=[stop]), train((1, 14, "W"), (1, 1))]
+    path = scenario_file("siding", trains, steps=40, breakdowns=(0.05, 2, 5))
+    saved = pickle.loads(path.read_bytes())
+    # With no frames and no saved dice, most damage falls on what matters.
+    whole = pickletools.optimize(pickle.dumps(saved | {"np_random_state": None}, protocol=3))
+    starts, errors = [position for *_, position in pickletools.genops(whole)], []
+    for seed in range(files):
+        path.write_bytes(damaged(whole, starts, np.random.default_rng([files, seed])))
+        try:
+            env = flatland_bridge.parallel_env(path, malfunctions=("saved", "seeded")[seed % 2])
+            play(env, ("sipp", "sipp_lns", "rail_learned")[seed % 3])
+        except ValueError as error:
+            errors.append(str(error))
+    assert [error for error in errors if path.name not in error] == []
+    assert files / 2 < len(errors) < files
+
+
+def test_damage_that_only_a_step_reveals_is_reported(path):
+    env = flatland_bridge.parallel_env(rewritten(path, dones={}))
+    env.reset(seed=0)
+    with pytest.raises(ValueError, match=f"step 1 of .*{path.name}, which may be damaged"):
+        env.step({})
+
+
+def test_a_size_claimed_by_a_tiny_file_is_not_allocated(path):
+    path.write_bytes(pickle.BYTEARRAY8 + (1 << 28).to_bytes(8, "little"))
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="damaged"):
+        flatland_bridge.parallel_env(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1 << 27
+
+
+def test_a_path_may_hold_spaces_and_accents_and_be_relative(path, tmp_path, monkeypatch, play):
+    folder = tmp_path / "réseau d'été"
+    folder.mkdir()
+    (folder / "Zürich HB.PKL").write_bytes(path.read_bytes())
+    monkeypatch.chdir(tmp_path)
+    moved = flatland_bridge.parallel_env("réseau d'été/Zürich HB.PKL")
+    assert play(moved, "sipp") == play(flatland_bridge.parallel_env(path), "sipp")
+    with pytest.raises(ValueError, match=r"Cannot read .*réseau d'été"):
+        flatland_bridge.parallel_env(folder)
 
 
 def test_a_train_with_fields_from_a_newer_flatland_is_reported(path):
