@@ -111,5 +111,5 @@ def _inspect(
             oncoming = is_oncoming(passage, came, NONE)
             conflict = gap(passage, enter, leave, oncoming) < 0
             hindered |= conflict if timed else oncoming and passage.enter == 0
-            exposed |= exposes(passage, enter, oncoming)
+            exposed |= exposes(passage, enter, oncoming) if timed else oncoming
     return hindered, exposed

@@ -51,7 +51,7 @@ BRANCH_FEATURES = {
     "detour": "cells longer than the best branch, over 64",
     "to_stop": "cells to the nearest unserved stop, over 256; 1 if there is none",
     "switch": "nearness of the next choice of route",
-    "merge": "nearness of the next place where another track joins",
+    "merge": "nearness of the first cell after another track has joined",
     # Trains, where they are now.
     "occupied": "1 if a train holds the next cell",
     "blocked": "1 if that train stands, is oncoming, or will not have left in time",
@@ -273,7 +273,7 @@ def _look_along(scene: _Scene, run: Record, branch: Record) -> None:
             return
         if here.exits > 1:
             branch.switch, switches = max(branch.switch, _nearness(cells)), switches + 1
-        refuges += not (exposed or here.junction)
+        refuges += not (exposed or here.junction or branch.meeting > 0)  # none past a meeting
         came, enter = here.resource, leave
 
 

@@ -19,10 +19,10 @@ from warehouse_env.compiled import Array, kernel
 _FLEETS = 40  # in a round
 _FREE_BRAKES = 0.25  # the share of rounds priced as Flatland 4.3.0 does; the rest as 4.2.6
 _COST_UNIT = 500.0
-_TRACE = 0.85  # GAE's lambda, a decision. Nothing is discounted.
+_TRACE = 0.8  # GAE's lambda, a decision. Nothing is discounted.
 _CLIP = 0.2
 _EPOCHS, _BATCH = 3, 1024
-_RATE, _DOUBT = 1.5e-3, 0.005  # both fall evenly to 0
+_RATE, _DOUBT = 1e-3, 0.003  # both fall evenly to 0
 # The first score of any branch, for a moving train and for any other. Halts at random teach little,
 # and so does one wait by a train that would set out at its next chance anyway.
 _KEEN, _SHY = 3.0, -1.5

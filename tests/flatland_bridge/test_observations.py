@@ -35,7 +35,7 @@ def test_an_oncoming_train_beyond_a_siding_is_no_head_on(railway, train):
     env = railway("siding", [train((1, 1, "E"), (1, 14)), train((1, 13, "W"), (1, 1))])
     (mine, _), _ = after(env, 2)
     assert (mine["forward_opposing_count"], mine["forward_head_on"]) == (1 / 4, 0)
-    assert (mine["forward_switch"], mine["forward_merge"]) == (near(3), near(8))
+    assert (mine["forward_switch"], mine["forward_merge"]) == (near(3), near(9))
     # On their shortest routes they meet at (1, 7), and either could turn off before.
     assert (mine["forward_meeting"], mine["forward_meeting_outranked"]) == (near(5), 0)
     assert mine["forward_meeting_switches"] == mine["forward_meeting_their_switches"] == 1 / 4
@@ -69,6 +69,12 @@ def test_a_train_off_the_map_looks_from_its_origin_and_counts_refuges(railway, t
     # It could wait on its origin: the other train turns off at the next cell.
     assert (mine["forward_meeting_refuges"], mine["forward_sidings"]) == (1 / 8, 1 / 8)
     assert (mine["forward_passable"], mine["forward_head_on"], mine["forward_exposed"]) == (0, 0, 0)
+
+
+def test_track_beyond_the_meeting_is_no_refuge(railway, train):
+    env = railway("line", [train((0, 1, "E"), (0, 14)), train((0, 14, "W"), (0, 1))])
+    (mine, _), _ = after(env, 3)
+    assert (mine["forward_head_on"], mine["forward_sidings"], mine["forward_refuges"]) == (1, 0, 0)
 
 
 def test_some_trains_can_be_observed_alone(busy):

@@ -162,28 +162,34 @@ def test_neighbourhood_search_improves_on_the_first_plans(play):
     assert improved["score"] > first["score"]
 
 
-def test_without_malfunctions_no_train_could_save_by_braking_less(monkeypatch):
-    env = flatland_bridge.parallel_env(Recipe(trains=80, cities=2, stops=0), malfunctions="off")
-    observations, _ = env.reset(seed=0)
+def savings_of_halting_trains(env):
+    """What each train that halts would gain if it were planned again, all else being equal."""
+    policy = make("sipp_lns(effort=0.01)")
+    policy.reset(env.view(), seed=0)
+    policy.act({}, env.view())
+    schedule = policy._dispatcher.schedule
+    for number in range(len(env.agents)):
+        path = schedule.path(number)
+        if (path["leave"] > path["ready"]).any():
+            price, _ = schedule.replace(number, path[:0])
+            yield price - schedule.replace(number, schedule.search(number))[1]
+            schedule.replace(number, path)
 
-    def savings():
-        """What each train that halts would gain if it were planned again, all else being equal."""
-        policy = make("sipp_lns(effort=0.05)")
-        policy.reset(env.view(), seed=0)
-        policy.act(observations, env.view())
-        schedule = policy._dispatcher.schedule
-        for number in range(80):
-            path = schedule.path(number)
-            if (path["leave"] > path["ready"]).any():
-                price, _ = schedule.replace(number, path[:0])
-                other = schedule.search(number)
-                assert len(other)
-                yield price - schedule.replace(number, other)[1]
-                schedule.replace(number, path)
 
-    assert max(savings(), default=0) <= 1
+def test_without_malfunctions_no_train_could_save_by_braking_less(railway, train, monkeypatch):
+    def crowd(rng):
+        """Late trains, so slow that a brake can be cheaper than leaving later."""
+        ways, speeds = rng.integers(2, size=12), rng.integers(5, 12, size=12)
+        trains = [
+            train(*(EAST, WEST)[way], speed=f"1/{pace}", departs=int(rng.integers(200)), due=0)
+            for way, pace in zip(ways, speeds, strict=True)
+        ]
+        return railway("siding", trains, steps=3000)
+
+    envs = [crowd(np.random.default_rng(seed)) for seed in range(8)]
+    assert max(saving for env in envs for saving in savings_of_halting_trains(env)) <= 1
     monkeypatch.setattr(LnsDispatcher, "_spare_brakes", lambda _: None)
-    assert max(savings()) > 1
+    assert max(saving for env in envs for saving in savings_of_halting_trains(env)) > 1
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -97,8 +97,9 @@ def test_any_bytes_give_an_episode_or_an_error_that_names_the_file(
     trains = [train((1, 1, "E"), (1, 14), speed="4/5", stops=[stop]), train((1, 14, "W"), (1, 1))]
     path = scenario_file("siding", trains, steps=40, breakdowns=(0.05, 2, 5))
     saved = pickle.loads(path.read_bytes())
-    # With no frames and no saved dice, most damage falls on what matters.
-    whole = pickletools.optimize(pickle.dumps(saved | {"np_random_state": None}, protocol=3))
+    # With no frame and no saved dice, most damage falls on what matters.
+    whole = pickletools.optimize(pickle.dumps(saved | {"np_random_state": None}, protocol=4))
+    whole = whole[:2] + whole[11:]
     starts, errors = [position for *_, position in pickletools.genops(whole)], []
     for seed in range(files):
         path.write_bytes(damaged(whole, starts, np.random.default_rng([files, seed])))
