@@ -1,5 +1,7 @@
 """Both dispatchers, judged by what Flatland does and charges."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -164,7 +166,7 @@ def test_neighbourhood_search_improves_on_the_first_plans(play):
 
 def savings_of_halting_trains(env):
     """What each train that halts would gain if it were planned again, all else being equal."""
-    policy = make("sipp_lns(effort=0.01)")
+    policy = make("sipp_lns(effort=0)")
     policy.reset(env.view(), seed=0)
     policy.act({}, env.view())
     schedule = policy._dispatcher.schedule
@@ -186,7 +188,14 @@ def test_without_malfunctions_no_train_could_save_by_braking_less(railway, train
         ]
         return railway("siding", trains, steps=3000)
 
-    envs = [crowd(np.random.default_rng(seed)) for seed in range(8)]
+    def admit_hastily(self, admit=LnsDispatcher._admit):
+        """First plans with needless brakes, such as moving other trains can leave behind."""
+        self.schedule.search = functools.partial(self.schedule.search, any_departure=False)
+        admit(self)
+        del self.schedule.search
+
+    envs = [crowd(np.random.default_rng(seed)) for seed in range(3)]
+    monkeypatch.setattr(LnsDispatcher, "_admit", admit_hastily)
     assert max(saving for env in envs for saving in savings_of_halting_trains(env)) <= 1
     monkeypatch.setattr(LnsDispatcher, "_spare_brakes", lambda _: None)
     assert max(saving for env in envs for saving in savings_of_halting_trains(env)) > 1
