@@ -57,6 +57,7 @@ def test_rail_learned_beats_the_competitions_learner_on_the_curriculum(scores):
     assert sum(run["score"] for run in scores("rail_learned", curriculum)) >= 20
 
 
+@pytest.mark.usefixtures("under_426")
 def test_lns_brings_the_core_levels_home(scores):
     runs = scores("sipp_lns", lambda row: row["core"] == "yes")
     assert sum(run["score"] for run in runs) >= 11.7
