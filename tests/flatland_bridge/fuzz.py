@@ -1,6 +1,6 @@
 """Random railways, fleets and malfunctions under `sipp_lns`, which must never deadlock.
 
-`python -m tests.flatland_bridge.fuzz 0 300` runs those seeds; the slow tests run a slice.
+`python tests/flatland_bridge/fuzz.py 0 300` runs those seeds; the slow tests run a slice.
 """
 
 import itertools
