@@ -32,8 +32,8 @@ def generate(recipe: Recipe, seed: int) -> dict[str, Any]:
         number_of_agents=recipe.trains,
         rail_generator=sparse_rail_generator(
             max_num_cities=recipe.cities,
-            max_rails_between_cities=2,
-            max_rail_pairs_in_city=2,
+            max_rails_between_cities=recipe.tracks,
+            max_rail_pairs_in_city=recipe.platforms,
             p_level_free=0.5,
         ),
         line_generator=functools.partial(_lines, recipe.stops + 2),
@@ -46,7 +46,7 @@ def generate(recipe: Recipe, seed: int) -> dict[str, Any]:
         ),
     )
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(?i).*could not (set all|find path)")
+        warnings.filterwarnings("ignore", "(?i).*(could not (set all|find path)|to grid mode)")
         rail_env.reset(random_seed=seed)
     # It now holds NumPy integers, on which any other RailEnv of 4.2.6 in this process could fail.
     get_new_position.cache_clear()

@@ -1,14 +1,16 @@
 """Both dispatchers, judged by what Flatland does and charges."""
 
-import itertools
+import functools
 
 import numpy as np
 import pytest
 
 import flatland_bridge
 from baselines import make
+from flatland_bridge.dispatch.lns import LnsDispatcher
 from flatland_bridge.settings import Recipe
 from flatland_bridge.view import State
+from tests.flatland_bridge import fuzz
 
 BOTH = pytest.mark.parametrize("name", ["sipp", "sipp_lns"])
 EAST, WEST = ((1, 1, "E"), (1, 12)), ((1, 12, "W"), (1, 1))
@@ -162,54 +164,46 @@ def test_neighbourhood_search_improves_on_the_first_plans(play):
     assert improved["score"] > first["score"]
 
 
-def test_without_malfunctions_no_train_could_save_by_braking_less(play):
-    checked = []
-
-    def try_each_alone(policy, view):
-        schedule = policy._dispatcher.schedule
-        for number in range(len(view.agents) if view.step == 0 else 0):
-            path = schedule.path(number)
-            if (path["leave"] > path["ready"]).any():
-                price, _ = schedule.replace(number, path[:0])
-                _, best = schedule.replace(number, schedule.search(number))
-                schedule.replace(number, path)
-                checked.append(price - best)
-
-    env = flatland_bridge.parallel_env(Recipe(trains=80, cities=2, stops=0), malfunctions="off")
-    play(env, "sipp_lns(effort=0)", watch=try_each_alone)
-    assert [saving for saving in checked if saving > 1] == []
+def savings_of_halting_trains(env):
+    """What each train that halts would gain if it were planned again, all else being equal."""
+    policy = make("sipp_lns(effort=0)")
+    policy.reset(env.view(), seed=0)
+    policy.act({}, env.view())
+    schedule = policy._dispatcher.schedule
+    for number in range(len(env.agents)):
+        path = schedule.path(number)
+        if (path["leave"] > path["ready"]).any():
+            price, _ = schedule.replace(number, path[:0])
+            yield price - schedule.replace(number, schedule.search(number))[1]
+            schedule.replace(number, path)
 
 
-def check_schedule(policy, view):
-    """Every train on the map has a plan from its cell to its target, and no two plans conflict."""
-    nodes, held, moves = view.network.nodes, {}, set()
-    for number, state in enumerate(view.trains):
-        path = policy._dispatcher.schedule.path(number)
-        if state.node >= 0:
-            assert path["node"][0] == state.node
-            target = view.timetable.services[number].target
-            assert view.timetable.distances[target, path["node"][-1]] == 0
-        visits = list(
-            zip(
-                *(
-                    a.tolist()
-                    for a in (nodes["resource"][path["node"]], path["enter"], path["leave"])
-                ),
-                strict=True,
-            )
-        )
-        for resource, enter, leave in visits:
-            for step in range(max(enter, view.step), leave):
-                assert held.setdefault((resource, step), number) == number
-        for (here, _, leave), (there, enter, _) in itertools.pairwise(visits):
-            assert leave == enter > view.step
-            assert (there, here, enter) not in moves
-            moves.add((here, there, enter))
+def test_without_malfunctions_no_train_could_save_by_braking_less(railway, train, monkeypatch):
+    def crowd(rng):
+        """Late trains, so slow that a brake can be cheaper than leaving later."""
+        ways, speeds = rng.integers(2, size=12), rng.integers(5, 12, size=12)
+        trains = [
+            train(*(EAST, WEST)[way], speed=f"1/{pace}", departs=int(rng.integers(200)), due=0)
+            for way, pace in zip(ways, speeds, strict=True)
+        ]
+        return railway("siding", trains, steps=3000)
+
+    def admit_hastily(self, admit=LnsDispatcher._admit):
+        """First plans with needless brakes, such as moving other trains can leave behind."""
+        self.schedule.search = functools.partial(self.schedule.search, any_departure=False)
+        admit(self)
+        del self.schedule.search
+
+    envs = [crowd(np.random.default_rng(seed)) for seed in range(3)]
+    monkeypatch.setattr(LnsDispatcher, "_admit", admit_hastily)
+    assert max(saving for env in envs for saving in savings_of_halting_trains(env)) <= 1
+    monkeypatch.setattr(LnsDispatcher, "_spare_brakes", lambda _: None)
+    assert max(saving for env in envs for saving in savings_of_halting_trains(env)) > 1
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_lns_keeps_a_whole_schedule_without_conflicts_through_breakdowns(busy, play, seed):
-    metrics = play(busy, "sipp_lns(effort=0.2)", seed, watch=check_schedule)
+    metrics = play(busy, "sipp_lns(effort=0.2)", seed, watch=fuzz.check_schedule)
     assert metrics["retimings"] > 0
     assert metrics["deadlocked"] == 0
 
@@ -225,8 +219,6 @@ def test_a_policy_repeats_itself_and_notices_a_missing_reset(busy, play, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("map_seed", range(12))
-def test_lns_never_deadlocks_on_generated_railways(play, map_seed):
-    recipe = Recipe(trains=25, cities=2 + map_seed % 4, stops=map_seed % 2, breakdown_rate=0.01)
-    env = flatland_bridge.parallel_env(recipe, map_seed=map_seed)
-    assert play(env, "sipp_lns(effort=0.2)", map_seed, watch=check_schedule)["deadlocked"] == 0
+@pytest.mark.parametrize("seed", range(16))
+def test_lns_never_deadlocks_on_generated_railways(seed):
+    fuzz.run(seed)
