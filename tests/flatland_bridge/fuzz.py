@@ -31,6 +31,8 @@ def draw(seed):
         breakdown_rate=pick(0, 0.002, 0.005, 0.01, 0.03),
         departure_delay_rate=pick(0, 0.1, 0.5),
     )
+    if recipe.platforms == 3:  # two such cities need more room
+        recipe = recipe.model_copy(update={"size": max(recipe.size, 30)})
     return recipe, {"effort": pick(0, 0.05, 0.2, 1), "caution": pick(0, 1, 1, 5)}
 
 
@@ -53,10 +55,18 @@ def check_schedule(policy, view):
             moves.add((here, there, enter))
 
 
+def railway(recipe, seed):
+    """Now and then Flatland generates a map that is refused, with a train off its rails."""
+    try:
+        return flatland_bridge.parallel_env(recipe, map_seed=seed)
+    except ValueError:
+        return flatland_bridge.parallel_env(recipe, map_seed=seed + 2**31)
+
+
 def run(seed):
     """The metrics of one scenario. It raises at a broken schedule or a deadlock."""
     recipe, options = draw(seed)
-    env, policy = flatland_bridge.parallel_env(recipe, map_seed=seed), make("sipp_lns", **options)
+    env, policy = railway(recipe, seed), make("sipp_lns", **options)
     observations, _ = env.reset(seed=seed)
     policy.reset(env.view(), seed=seed)
     while env.agents:
