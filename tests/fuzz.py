@@ -12,7 +12,7 @@ import baselines
 import warehouse_env
 from tests.support import drive
 
-COORDINATED = ("prioritized", "whca", "cbs", "ecbs", "pbs", "pibt", "lacam", "flow", "flow")
+COORDINATED = ("prioritized", "whca", "cbs", "ecbs", "pbs", "pibt", "lacam", "flow", "learned")
 UNCOORDINATED = ("astar", "random")
 STEPS = 300
 

@@ -6,7 +6,7 @@ from baselines.execution.plans import Plans
 from baselines.search.configurations import search_configurations
 from baselines.search.pibt_step import Crowd
 from baselines.search.query import NO_WINDOW, Query
-from warehouse_env import View
+from warehouse_env import Job, View
 from warehouse_env.compiled import Array
 from warehouse_env.layout.distances import Distances
 
@@ -35,6 +35,8 @@ class Escapes:
         bests = plans.tracks["best"][query.robots]
         if view.task == "one_shot":
             bests *= query.goals[:, 0] == view.goal[query.robots]
+        elif (of_jobs := bests * (view.jobs[query.robots] != Job.IDLE.value)).any():
+            bests = of_jobs
         if (paths := _search(self._crowd, query, distances, bests)) is None:
             self._retry_step = view.step + (_STUCK_STEPS << min(self._failures, 20))
             self._failures += 1

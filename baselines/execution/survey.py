@@ -7,7 +7,7 @@ from baselines.execution.retreat import drop_failed_moves, retreat_from_dead
 from baselines.execution.targets import choose_targets
 from baselines.execution.turns import Turns, update_turns
 from baselines.search.query import NO_WINDOW
-from warehouse_env import Lease
+from warehouse_env import Job, Lease
 from warehouse_env.compiled import Array, Record, inlined, kernel, routine
 from warehouse_env.layout.distances import Distances, steps_between
 from warehouse_env.layout.grid import NOWHERE
@@ -118,8 +118,11 @@ def _drop_cut_plans(plans: Plans, roads: Roads) -> None:
 def _note_progress(
     plans: Plans, rules: Rules, robots: Array, distances: Distances, step: int
 ) -> None:
-    """The fleet progresses while some robot gets nearer than ever, or none has anywhere to go."""
-    progress, work = False, False
+    """The fleet progresses while some robot gets nearer than ever, or none has anywhere to go.
+
+    Idle robots on their way home count only while no robot with a job is on its way.
+    """
+    progress = idle_progress = work = job_under_way = False
     for robot in range(len(robots)):
         track, aim = plans.tracks[robot], plans.goals[robot, 0]
         if track.pinned:
@@ -127,7 +130,10 @@ def _note_progress(
         walk = steps_between(distances, track.start, aim)
         work |= walk > 0 or track.wish != track.target
         nearer = aim == track.aim and walk < track.best
-        progress |= nearer and (aim == robots[robot].goal or not rules.one_shot)
+        idle = robots[robot].job == Job.IDLE
+        job_under_way |= walk > 0 and not idle
+        idle_progress |= nearer and idle
+        progress |= nearer and not idle and (aim == robots[robot].goal or not rules.one_shot)
         if nearer or aim != track.aim or walk == 0:
             track.best_step = step
         track.best = min(track.best, walk) if aim == track.aim else walk
@@ -135,5 +141,5 @@ def _note_progress(
         if rules.one_shot and aim == robots[robot].goal:
             # A false death beside the goal must not make ground that was lost count as new.
             track.best = track.goal_best = min(track.best, track.goal_best)
-    if progress or not work:
+    if progress or not work or (idle_progress and not job_under_way):
         plans.tally[0].progress_step = step

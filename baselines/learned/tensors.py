@@ -36,7 +36,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Array], dict[str, Any]]:
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except KeyError:
         raise FileError(path, "damaged, or not written by `fleetgym train`") from None
-    except (safetensors.SafetensorError, ValueError, TypeError) as error:
+    except (safetensors.SafetensorError, ValueError, TypeError, RecursionError) as error:
         raise FileError(path, f"damaged, or no safetensors file ({error})") from None
     if version != FORMAT:
         raise FileError(path, f"has format {version!r}; this fleetgym reads format {FORMAT}")
