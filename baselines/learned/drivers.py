@@ -139,7 +139,7 @@ class LearnedLocal(NetworkDriver):
     def reset(self, view: View, seed: int | None = None) -> None:
         self.random = np.random.default_rng(seed)
         self.look(view, learn_lanes(view, self.random, _ONE_WAY))
-        self._memory = new_memory(len(view.agents))
+        self._memory = new_memory(view.cells)
 
     def act(self, observations: Mapping[str, Any], view: View) -> dict[str, Any]:
         return as_actions(view, self.moves(view)[:, None])

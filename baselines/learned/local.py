@@ -40,8 +40,10 @@ class Memory(NamedTuple):
     seen: Array  # (robots, AREA) the plane of robots in its last observation
 
 
-def new_memory(robots: int) -> Memory:
-    return Memory(np.zeros(robots, LAST_STEP), np.zeros((robots, AREA), np.float32))
+def new_memory(cells: Array) -> Memory:
+    last = np.zeros(len(cells), LAST_STEP)
+    last["cell"] = cells
+    return Memory(last, np.zeros((len(cells), AREA), np.float32))
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The fixed split of maps, and the days that the warehouse agents train on."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,16 +26,39 @@ TRAINING_MAPS_WITH_STATIONS = (
     "warehouse(block_rows=6, block_columns=5, block_width=8)",
     "warehouse(block_rows=7, block_columns=9, block_width=5, stations=10)",
 )
-# Never trained on. The files are under the folder of outside benchmarks.
-TEST_MAPS = (
-    "warehouse_large",
-    "pogema/warehouse-maps.yaml",
-    "lifelong/kiva/kiva_140.json",
-    "league/2023/warehouse/EI23-warehouse_small_400.json",
-    "lifelong/sortation_small/sortation_small_0_600.json",
-    "movingai/warehouse-10-20-10-2-1.map",
-    "movingai/random-32-32-20.map",
-)
+_POGEMA = {"map": "pogema/warehouse-maps.yaml", "task": "goals", "max_cycles": 256}
+_GOALS = {"task": "goals", "max_cycles": 500}
+_LARGE = {
+    "map": "warehouse_large",
+    "robots": 100,
+    "order_rate": 1,
+    "max_cycles": 1800,
+    "warmup_steps": 600,
+}
+_FAULTS = {"message_loss": 0.2, "miss_probability": 0.1, "fault_rate": 2e-5}
+# On maps never trained on. Files are under the folder of outside benchmarks.
+_TESTS: dict[str, dict[str, Any]] = {
+    "POGEMA's warehouse, 128": _POGEMA | {"robots": 128},
+    "POGEMA's warehouse, 192": _POGEMA | {"robots": 192},
+    "kiva, 140": _GOALS | {"instance": "lifelong/kiva/kiva_140.json"},
+    "League `warehouse_small`, 400": _GOALS
+    | {"instance": "league/2023/warehouse/EI23-warehouse_small_400.json"},
+    "`sortation_small`, 600": _GOALS
+    | {"instance": "lifelong/sortation_small/sortation_small_0_600.json"},
+    "warehouse-10-20-10-2-1, 1,000": _GOALS
+    | {"map": "movingai/warehouse-10-20-10-2-1.map", "robots": 1000},
+    "random-32-32-20, 200": _GOALS | {"map": "movingai/random-32-32-20.map", "robots": 200},
+    "`warehouse_large`, 100, orders": _LARGE,
+    "The same, with faults": _LARGE | _FAULTS,
+}
+
+
+def held_out(data: Path) -> dict[str, dict[str, Any]]:
+    """The settings of each test, with its files in the folder `data`."""
+    return {
+        name: {key: data / value if "/" in str(value) else value for key, value in settings.items()}
+        for name, settings in _TESTS.items()
+    }
 
 
 def draw_day(rng: np.random.Generator, most_crowded: float, orders: bool) -> dict[str, Any]:

@@ -7,10 +7,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import torch
 
-import warehouse_env
 from baselines.training.floors import TRAINING_MAPS, draw_day
 from baselines.training.recipe import FIRST_SEED, Recipe
-from warehouse_env import Lease, View
+from warehouse_env import Lease, View, parallel_env
 from warehouse_env.compiled import Array
 
 _DAYS_WITH_GOALS, _DAYS_WITH_ORDERS = 7, 3  # side by side in a round
@@ -34,7 +33,7 @@ class Day:
     """A warehouse that the network drives."""
 
     def __init__(self, recipe: "DriverRecipe", settings: dict[str, Any], seed: int) -> None:
-        self.env = warehouse_env.parallel_env(observation="compact", **settings)
+        self.env = parallel_env(observation="compact", **settings)
         self.env.reset(seed=seed)
         self.seed, self._recipe, self._rng = seed, recipe, np.random.default_rng(seed)
         self._chosen: tuple[Array, Array, Array, Array] | None = None

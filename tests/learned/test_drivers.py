@@ -10,7 +10,7 @@ from baselines.learned.drivers import Learned, LearnedLocal
 from baselines.learned.model import SHIPPED
 from baselines.learned.surroundings import ACTIONS
 from baselines.training import floors
-from tests.support import EVERY_FAULT, STEPS, drive, placed, run
+from tests.support import EVERY_FAULT, STEPS, drive, placed, run, started
 
 DENSE = {"map": "kiva", "task": "goals", "robots": 160, "max_cycles": 200}
 
@@ -130,15 +130,10 @@ def test_a_network_that_overflows_is_named_with_the_step():
 
 
 def test_no_test_map_is_trained_on(data):
-    def plan(source):
-        kinds = warehouse_env.load_layout(source).kinds
-        return kinds.shape, (kinds > 0).tobytes()
+    def plan(layout):
+        return layout.width, (layout.kinds > 0).tobytes()
 
-    trained = {plan(name) for name in floors.TRAINING_MAPS + floors.TRAINING_MAPS_WITH_STATIONS}
-    for name in floors.TEST_MAPS:
-        source = data / name if "/" in name else name
-        if name.endswith(".json"):
-            env = warehouse_env.parallel_env(instance=source)
-            env.reset(seed=0)
-            source = env.view().layout
-        assert plan(source) not in trained
+    names = floors.TRAINING_MAPS + floors.TRAINING_MAPS_WITH_STATIONS
+    trained = {plan(warehouse_env.load_layout(name)) for name in names}
+    for settings in floors.held_out(data).values():
+        assert plan(started(**settings).view().layout) not in trained
