@@ -123,7 +123,7 @@ def test_settings_alone_do_not_inherit_the_faulty_floors_events():
 
 
 @pytest.mark.parametrize(
-    ("name", "runs"), [("atlas", 280), ("robustness", 910), ("density", 560), ("rail", 60)]
+    ("name", "runs"), [("atlas", 280), ("robustness", 910), ("density", 560), ("rail", 90)]
 )
 def test_suites_are_valid_and_keep_their_size(name, runs):
     if name == "rail":
