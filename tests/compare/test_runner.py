@@ -189,8 +189,6 @@ def test_an_interrupted_command_resumes(here, sent):
 
 @pytest.mark.slow
 def test_ray_gives_the_same_rows_and_failures(here, monkeypatch):
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps Ray to loopback
     pytest.importorskip("ray", reason="needs the cluster extra")
     from ray.cluster_utils import Cluster
 

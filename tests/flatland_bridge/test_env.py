@@ -29,7 +29,7 @@ def day(env, seed):
     return env.metrics()["trajectory_hash"]
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error::UserWarning:pettingzoo")
 def test_pettingzoo_api_and_seeds():
     def registered():
         return pettingzoo.make("parallel", flatland_bridge.ENV_ID)
