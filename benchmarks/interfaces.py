@@ -89,7 +89,7 @@ def threads() -> None:
     """Robot-steps a second of wall time, resets included."""
     for warehouses in (8, 32, 128):
         rates = [0.0, 0.0]
-        settings = {"map": "kiva", "task": "goals", "robots": 256, "max_cycles": 256}
+        settings = {"map": "blocks", "task": "goals", "robots": 256, "max_cycles": 256}
         both = [warehouse_env.vector_env(warehouses, threads=n, **settings) for n in (1, 2)]
         moves = np.random.default_rng(0).integers(5, size=(256, both[0].num_envs))
         for seed in range(5):

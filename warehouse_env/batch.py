@@ -16,16 +16,17 @@ from warehouse_env.episode import (
     check_same_spaces,
     copy_without_tables,
     draw_problem,
+    never_shuts,
     next_day,
     tables_for,
     with_tables,
 )
-from warehouse_env.layout.distances import needs_wide_steps
+from warehouse_env.layout.distances import Distances, needs_wide_steps
 from warehouse_env.layout.roads import set_all_access
 from warehouse_env.observations import observation_size
 from warehouse_env.problem import Problem, build_problem
 from warehouse_env.settings import MAX_STEPS, Settings
-from warehouse_env.threads import share_out
+from warehouse_env.threads import part_of, share_out
 from warehouse_env.view import MapState, View, map_state
 from warehouse_env.world import new_world, with_order_room
 
@@ -68,6 +69,7 @@ class Batch:
         self._episodes: dict[int, Episode] = {}
         self._worlds: engine.Worlds = None
         self._wide = False
+        self._shared: dict[range, Distances] = {}
         self._priced: set[int] = set()  # warehouses whose allocator is a cost function
         self._views: dict[int, View] = {}
         self._shut: dict[int, MapState] = {}
@@ -170,14 +172,23 @@ class Batch:
             rule = "exactly" if self.fixed_fleet else "at most"
             raise ValueError(f"This environment has {rule} {most} robots, not {robots}.")
 
-    def _tables(self, index: int, problem: Problem) -> Any:
+    def _tables(self, index: int, problem: Problem) -> Distances:
         if needs_wide_steps(problem.layout.neighbours) and not self._wide:
             self._widen()
-        return tables_for(problem, self._episodes.get(index), len(self.flags), self._wide)
+        count, last = len(self.flags), self._episodes.get(index)
+        if count > 1 and problem is self.base and never_shuts(problem.settings):
+            # One set for each thread's warehouses: many sets would outgrow the processor's cache.
+            part = part_of(index, count, self.threads)
+            if part not in self._shared:
+                self._shared[part] = tables_for(problem, None, count, self._wide, len(part))
+            return self._shared[part]
+        if last and any(last.world.distances is tables for tables in self._shared.values()):
+            last = None
+        return tables_for(problem, last, count, self._wide)
 
     def _widen(self) -> None:
         """The kernel takes worlds of one type, so one vast map widens every warehouse's tables."""
-        self._wide, self._worlds = True, None
+        self._wide, self._worlds, self._shared = True, None, {}
         for index, (problem, day, world) in self._episodes.items():
             tables = tables_for(problem, None, len(self.flags), wide=True)
             world = with_tables(world, tables, world.distances.roads.access)

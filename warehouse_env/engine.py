@@ -66,7 +66,7 @@ def advance(
     """Of the worlds from `first` to `end`, step those that the mode names, and observe all.
 
     Returns whether any raised a flag. Each is observed while its arrays are still in the cache.
-    `observations` may have no columns. Threads may each take a range of their own.
+    `observations` may have no columns. Threads may each take a range that shares no tables.
     """
     flagged = False
     for index in range(first, end):

@@ -75,8 +75,15 @@ def check_same_spaces(first: Settings, later: Settings) -> None:
             raise ValueError(f"{name} is {was!r} in this environment, and cannot become {now!r}.")
 
 
-def tables_for(problem: Problem, last: Episode | None, share: int, wide: bool) -> Distances:
-    """The last episode's tables if they fit; else new ones, on a share of the budget."""
+def never_shuts(settings: Settings) -> bool:
+    """Whether every cell is sure to stay open: none is closed, and no robot is declared dead."""
+    return not (settings.events or settings.fault_rate or settings.message_loss)
+
+
+def tables_for(
+    problem: Problem, last: Episode | None, share: int, wide: bool, users: int = 1
+) -> Distances:
+    """The last episode's tables if they fit; else new ones, with a share of the budget a user."""
     layout, settings = problem.layout, problem.settings
     if last is not None:
         kept, was = last.world.distances, last.problem
@@ -91,7 +98,7 @@ def tables_for(problem: Problem, last: Episode | None, share: int, wide: bool) -
             tables += settings.robots
         fleet = tables * layout.size * (4 if wide else 2)
         budget = max(budget, min(fleet, DEFAULT_TABLE_BYTES // share))
-    return new_distances(new_roads(layout), budget, wide)
+    return new_distances(new_roads(layout), users * budget, wide)
 
 
 def copy_without_tables(world: World) -> World:

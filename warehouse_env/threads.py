@@ -11,14 +11,24 @@ Result = TypeVar("Result")
 
 def share_out(work: Callable[[int, int], Result], count: int, threads: int) -> list[Result]:
     """Call `work(first, end)` on equal parts of a range, one of them on this thread."""
-    ends = [count * part // threads for part in range(1, threads + 1)]
+    first, *rest = _parts(count, threads)
     pool = _pool(threads - 1, os.getpid())
-    others = [pool.submit(work, ends[part - 1], ends[part]) for part in range(1, threads)]
+    others = [pool.submit(work, part.start, part.stop) for part in rest]
     try:
-        own = work(0, ends[0])
+        own = work(first.start, first.stop)
     finally:  # never leave a thread writing behind the caller's back
         theirs = [other.result() for other in others]
     return [own, *theirs]
+
+
+def part_of(index: int, count: int, threads: int) -> range:
+    """The indices that `share_out` gives to one thread with this one."""
+    return next(part for part in _parts(count, threads) if index in part)
+
+
+@functools.cache
+def _parts(count: int, threads: int) -> list[range]:
+    return [range(count * n // threads, count * (n + 1) // threads) for n in range(threads)]
 
 
 @functools.cache

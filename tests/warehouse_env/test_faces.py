@@ -231,9 +231,21 @@ def test_rendering_needs_no_display(monkeypatch):
     assert not np.array_equal(image, env.render("rgb_array"))
 
 
+def test_warehouses_that_shared_tables_part_when_cells_can_shut():
+    settings = {"robots": 20, "task": "goals", "distance_memory_mb": 0.05}
+    envs, rng = warehouse_env.vector_env(3, **settings), np.random.default_rng(0)
+    for changes in ({}, EVERY_FAULT, {}):
+        envs.reset(seed=4, options={"settings": changes})
+        alone = started(5, **settings, **changes)
+        for actions in rng.integers(5, size=(90, 60)):
+            expected, *_ = alone.step(dict(zip(alone.agents, actions[20:40], strict=True)))
+            assert (envs.step(actions)[0][20:40] == np.stack(list(expected.values()))).all()
+
+
+@pytest.mark.parametrize("faults", [{}, EVERY_FAULT], ids=["shared tables", "faults"])
 @pytest.mark.parametrize("threads", [2, 3, 9])
-def test_threads_change_no_result(threads):
-    settings = {"robots": 20, "max_cycles": 60, "order_rate": 2} | EVERY_FAULT
+def test_threads_change_no_result(threads, faults):
+    settings = {"robots": 20, "max_cycles": 60, "order_rate": 2} | faults
     one, many = (warehouse_env.vector_env(5, threads=n, **settings) for n in (1, threads))
     assert (one.reset(seed=1)[0] == many.reset(seed=1)[0]).all()
     for actions in np.random.default_rng(0).integers(5, size=(150, 100)):
