@@ -95,7 +95,7 @@ def _read(path: Path) -> bytes | None:
 @functools.cache
 def _explain_pause() -> None:
     print(
-        "fleetgym: compiling for this machine. It takes up to a minute, and only once.",
+        "fleetgym: compiling for this machine. It takes a minute or two, and only once.",
         file=sys.stderr,
     )
 

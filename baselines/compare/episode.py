@@ -18,10 +18,8 @@ class PolicyError(RuntimeError):
     """A policy raised, or gave actions that the environment refused."""
 
 
-def play(
-    run: Run, env: Any, watch: Stopwatch, on_step: Callable[[int], bool | None] = lambda step: None
-) -> dict[str, Any]:
-    """Metrics, timings and the policy's counters. `on_step` sees step 0 too; True stops early."""
+def play(run: Run, env: Any, watch: Stopwatch, on_step: Callable[[int], None]) -> dict[str, Any]:
+    """Metrics, timings and the policy's counters. `on_step` sees step 0 too."""
     observations, _ = env.reset(seed=run.seed)
     first, step = env.view(), 0
     with watch:
@@ -30,9 +28,11 @@ def play(
             policy = watch.load(run.entrant.build)
             _seed_libraries(run.seed)  # again, since building may have imported PyTorch
             watch.set_up(policy.reset, first, run.seed)
-            while not on_step(step) and env.agents:
+            on_step(step)
+            while env.agents:
                 observations, *_ = env.step(watch.decide(policy.act, observations, env.view()))
                 step += 1
+                on_step(step)
             counters = dict(policy.counters()) if hasattr(policy, "counters") else {}
         except (Exception, SystemExit) as error:
             raise PolicyError(f"at step {step}: {describe_error(error)}") from error

@@ -17,14 +17,12 @@ from rich.progress import MofNCompleteColumn, Progress
 from baselines.compare.cluster import RayPool
 from baselines.compare.experiment import Experiment, read_experiment
 from baselines.compare.fingerprints import code_digest
-from baselines.compare.plan import Run, plan_runs
+from baselines.compare.plan import plan_runs
 from baselines.compare.results import Results
 from baselines.compare.store import Store, run_key
 from baselines.compare.suites import load_suite
 from baselines.compare.workers import Job, LocalPool, Outcome
 from warehouse_env.files import user_path
-
-_WARM_UP_STEPS = 30
 
 
 def evaluate(
@@ -108,12 +106,9 @@ def _gather(
     threads = ThreadPoolExecutor(pool.size)
     try:
         with closing(pool), bar:
-            task = bar.add_task("Warming up", total=len(results.runs), completed=results.reused)
-            if pool.size > 1:
-                _warm_up(jobs, pool.run)
-            bar.update(task, description="Running")
+            task = bar.add_task("Running", total=len(results.runs), completed=results.reused)
             for key, outcome in _as_finished(
-                jobs, pool.size, lambda job: threads.submit(pool.run, job)
+                _unlike_first(jobs), pool.size, lambda job: threads.submit(pool.run, job)
             ):
                 if store:
                     store.save(key, jobs[key].run, outcome)
@@ -124,17 +119,16 @@ def _gather(
         threads.shutdown(wait=False, cancel_futures=True)
 
 
-def _warm_up(jobs: Mapping[str, Job], run: Callable[[Job], Outcome]) -> None:
-    """One process fills the cache of compiled code, so that the others need only read it."""
-    firsts: dict[tuple[str, str], Job] = {}
-    for job in jobs.values():
-        firsts.setdefault(_kind(job.run), job)
-    for job in firsts.values():
-        run(job._replace(steps=_WARM_UP_STEPS))
+def _unlike_first(jobs: dict[str, Job]) -> dict[str, Job]:
+    """One run of each policy leads, so that workers compile different code and share it.
 
-
-def _kind(run: Run) -> tuple[str, str]:
-    return run.case.domain, run.entrant.digest
+    Neighbours in a list of policies tend to use the same kernels, so they come from either end.
+    """
+    firsts: dict[tuple[str, str], str] = {}
+    for key, job in jobs.items():
+        firsts.setdefault((job.run.case.domain, job.run.entrant.digest), key)
+    ends = zip(firsts.values(), reversed(firsts.values()), strict=True)
+    return {key: jobs[key] for pair in ends for key in pair} | jobs
 
 
 def _as_finished(

@@ -29,6 +29,8 @@ from warehouse_env.compiled import Array
 
 # One thread each: the runs fill the cores, and every policy is timed alike.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# loky takes 300 MB of growth for a leak, warns and restarts. Compiling or PyTorch needs more.
+_MAY_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 _IDLE_SECONDS = 60  # after which a worker leaves, as it must if its parent was killed
 
 
@@ -38,7 +40,6 @@ class Job(NamedTuple):
     code: str  # the digest of the fleetgym that planned it
     folder: str  # its working folder
     path: tuple[str, ...]  # and its `sys.path`
-    steps: int | None = None  # stop early, to warm up
 
 
 @dataclass
@@ -90,9 +91,9 @@ class Worker:
             timeout=_IDLE_SECONDS,
             initializer=signal.signal,  # Ctrl-C is the parent's to handle
             initargs=(signal.SIGINT, signal.SIG_IGN),
-            env=_ONE_THREAD,
+            env=_ONE_THREAD | _MAY_GROW,
         )
-        self._executor.submit(_inputs_ready)  # imports now, while another worker warms up
+        self._executor.submit(_inputs_ready)  # all workers import at once
 
 
 class LocalPool:
@@ -163,10 +164,9 @@ def _measure(job: Job, watch: Stopwatch) -> Outcome:
     case, inputs = job.run.case, _inputs()
     own = inputs.watching = case.own_code or not job.run.entrant.registered
 
-    def on_step(step: int) -> bool:
+    def on_step(step: int) -> None:
         if own and not step:
             inputs.digests()  # now, in case they are edited during the run
-        return step == job.steps
 
     env = case.make()
     measured = play(job.run, env, watch, on_step)
