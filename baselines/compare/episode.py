@@ -18,7 +18,9 @@ class PolicyError(RuntimeError):
     """A policy raised, or gave actions that the environment refused."""
 
 
-def play(run: Run, env: Any, watch: Stopwatch, on_step: Callable[[int], None]) -> dict[str, Any]:
+def play(
+    run: Run, env: Any, watch: Stopwatch, on_step: Callable[[int], None] = lambda step: None
+) -> dict[str, Any]:
     """Metrics, timings and the policy's counters. `on_step` sees step 0 too."""
     observations, _ = env.reset(seed=run.seed)
     first, step = env.view(), 0
