@@ -1,6 +1,6 @@
 """PPO in one file, from scratch. All robots share one network, and drive through the shield.
 
-python examples/train_ppo.py                    # about three minutes on two cores
+python examples/train_ppo.py                    # a minute or two on two cores
 python examples/train_ppo.py --central-critic   # MAPPO: the critic also sees `state()`
 """
 

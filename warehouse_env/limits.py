@@ -33,7 +33,7 @@ def check_memory(settings: Settings, layout: Layout, goal_weights: Array, wareho
 
 
 def bytes_needed(settings: Settings, layout: Layout) -> dict[str, int]:
-    """Roughly what one warehouse takes, by the settings that cause it."""
+    """Roughly what a warehouse takes if it shares nothing, by the settings that cause it."""
     robots, route, radius = settings.robots, settings.route_length, settings.view_radius
     columns = 0
     if isinstance(settings.observation, str):

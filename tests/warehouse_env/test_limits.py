@@ -85,6 +85,7 @@ def test_an_instance_with_too_many_robots(tmp_path):
     ],
 )
 def test_the_estimate_of_memory_is_close(settings):
+    settings = settings | {"message_loss": 0.1}  # so that no two warehouses share their roads
     warehouse_env.vector_env(2, **settings).reset()  # loads the kernels
     with traced() as memory:
         envs = warehouse_env.vector_env(8, distance_memory_mb=0.01, **settings)
