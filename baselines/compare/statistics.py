@@ -10,6 +10,7 @@ import numpy as np
 Row = Mapping[str, Any]
 LOWER_IS_BETTER = ("sum_of_costs",)
 UNCLEAR = "no clear difference"
+_SIGN_TEST_SEEDS = 6  # the fewest with which a two-sided sign test can reach 5%
 
 
 class Estimate(NamedTuple):
@@ -74,13 +75,25 @@ def _judged(standing: Standing, reference: Standing, metric: str, sign: int) -> 
         return replace(standing, verdict="reference")
     theirs = {row["seed"]: row[metric] for row in reference.finished}
     shared = (row for row in standing.finished if row["seed"] in theirs)
-    difference = estimate(row[metric] - theirs[row["seed"]] for row in shared)
+    gaps = [row[metric] - theirs[row["seed"]] for row in shared]
+    difference = estimate(gaps)
     if difference is None or difference.margin is None:
         verdict = "too few seeds"
     elif _solved(standing) != _solved(reference):
         verdict = "solves more" if _solved(standing) > _solved(reference) else "solves fewer"
+    elif _may_be_coincidence(gaps, list(theirs.values())):
+        difference, verdict = Estimate(difference.mean, None), "too few seeds"
     elif abs(difference.mean) <= difference.margin:
         verdict = UNCLEAR
     else:
         verdict = "better" if sign * difference.mean > 0 else "worse"
     return replace(standing, difference=difference, verdict=verdict)
+
+
+def _may_be_coincidence(gaps: Sequence[float], scores: Sequence[float]) -> bool:
+    """Counts can differ by the same gap on a few unlike days, which gives an interval of no width.
+
+    Only the sign test can judge those. Where the seed changes nothing, the gap is exact.
+    """
+    same_gap = gaps[0] != 0 and np.allclose(gaps, gaps[0], rtol=1e-9, atol=0)
+    return same_gap and len(set(scores)) > 1 and len(gaps) < _SIGN_TEST_SEEDS

@@ -43,13 +43,27 @@ def test_equal_policies_and_single_seeds_get_no_winner():
     assert estimate([None, None]) is None
 
 
+@pytest.mark.parametrize("seeds", range(2, 9))
+def test_the_same_gap_on_every_seed_is_judged_by_the_sign_test(seeds):
+    counts = [100 + 7 * seed for seed in range(seeds)]
+    days = rows("a", [n / 3 for n in counts]) + rows("b", [(n - 1) / 3 for n in counts])
+    clear = stats.binomtest(0, seeds).pvalue < 0.05
+    behind = rank(days, "score")[1]
+    assert behind.verdict == ("worse" if clear else "too few seeds")
+    assert (behind.difference.margin is not None) == clear
+
+
+def test_a_gap_is_exact_where_the_seed_changes_nothing():
+    assert rank(rows("a", [9, 9]) + rows("b", [8, 8]), "score")[1].verdict == "worse"
+
+
 def test_failing_on_the_hard_days_cannot_win():
     standings = rank(rows("flaky", [900, None, 900]) + rows("sound", [1, 2, 3]), "score")
     assert verdicts(standings) == [("sound", "reference"), ("flaky", "1 of 3 runs failed")]
 
 
 def test_costs_rank_upwards_but_only_among_those_that_solve():
-    runs = rows("dear", [20, 21], solved=True) + rows("cheap", [10, 11], solved=True)
+    runs = rows("dear", [20, 21], solved=True) + rows("cheap", [10, 12], solved=True)
     standings = rank(runs + rows("quitter", [5, 6], solved=False), "sum_of_costs", "dear")
     assert verdicts(standings) == [
         ("cheap", "better"),
