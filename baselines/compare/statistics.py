@@ -82,7 +82,7 @@ def _judged(standing: Standing, reference: Standing, metric: str, sign: int) -> 
     elif _solved(standing) != _solved(reference):
         verdict = "solves more" if _solved(standing) > _solved(reference) else "solves fewer"
     elif _may_be_coincidence(gaps, list(theirs.values())):
-        difference, verdict = Estimate(difference.mean, None), "too few seeds"
+        return replace(standing, difference=Estimate(gaps[0], None), verdict="too few seeds")
     elif abs(difference.mean) <= difference.margin:
         verdict = UNCLEAR
     else:
