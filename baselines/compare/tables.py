@@ -24,6 +24,7 @@ _HEADINGS = {
     "decision_ms_p95": "p95 decision, ms",
 }
 _TIMINGS = ("decision_ms_median", "decision_ms_p95")
+_NOTABLE_FALLBACKS = 0.05
 
 
 class Table(NamedTuple):
@@ -86,6 +87,7 @@ def case_tables(ranking: Ranking) -> list[Table]:
     ]
     facts = [
         verdict(ranking),
+        *filter(None, map(_fallbacks, standings)),
         *(f"{heading(name).capitalize()} {sample[name]}." for name in labels),
     ]
     if (limit := standings[0].mean("free_flow")) is not None:
@@ -119,6 +121,19 @@ def verdict(ranking: Ranking) -> str:
     seeds = len(reference.finished)
     over = f"Over {seeds} seed{'s' * (seeds != 1)}"
     return f"{over}, {reference.policy} {'; '.join(parts)}." if parts else f"{over}."
+
+
+def _fallbacks(standing: Standing) -> str:
+    """A planner out of its depth gets PIBT's result, which must not pass for its own."""
+    fallbacks, calls, unsolved = (
+        standing.mean(f"policy_{name}") for name in ("fallbacks", "calls", "unsolved")
+    )
+    if not fallbacks or calls is None or unsolved is None:
+        return ""
+    share = fallbacks / (fallbacks + max(calls - unsolved, 0))
+    if share < _NOTABLE_FALLBACKS:
+        return ""
+    return f"PIBT made {share:.0%} of the plans of {standing.policy}, whose search failed."
 
 
 def failure_tables(results: Results) -> list[Table]:

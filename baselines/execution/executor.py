@@ -30,6 +30,8 @@ from warehouse_env.layout.distances import Distances
 from warehouse_env.layout.roads import Roads
 
 _ONE_SHOT_BUDGET = 20_000_000
+_WINDOW_PATIENCE = 7  # failures in a row, after which a windowed search is tried less often
+_WINDOW_DOUBLINGS = 5
 # Reports lost, and the moves to release ahead from that share on. Long routes hold cells longer.
 _ROUTE_MOVES = ((0.35, 5), (0.15, 4), (0.04, 3), (0.002, 2), (0.0, 1))
 _COUNTERS = ("calls", "unsolved", "fallbacks", "escapes", "expansions")
@@ -204,7 +206,7 @@ class Executor:
                 if not rolling and (paths[:, -1] == targets[query.robots]).all():
                     self._next_call = NO_WINDOW << 2
                 return paths
-            if not rolling:
+            if not rolling or self.options.fallback:
                 self._back_off(step)
         if not self.options.fallback:
             self._next_call = max(step + 1, self._retry_step)
@@ -215,8 +217,12 @@ class Executor:
         )
 
     def _back_off(self, step: int) -> None:
-        """A search to the goals that failed would soon fail again, at the full budget."""
-        self._retry_step = step + (DEFAULT_PERIOD << min(self._failures, 20))
+        """A search that failed would soon fail again, at the full budget."""
+        doublings = min(self._failures, 20)
+        if self.window != NO_WINDOW:  # a window moves on, and often past the trouble
+            doublings = min(self._failures - _WINDOW_PATIENCE, _WINDOW_DOUBLINGS)
+        if doublings >= 0:
+            self._retry_step = step + (DEFAULT_PERIOD << doublings)
         self._failures += 1
 
     def _call(self, query: Query, distances: Distances) -> Array | None:

@@ -133,9 +133,22 @@ def test_a_stale_view_shows_the_closures_of_its_own_step(name):
     assert [policy.act({}, view) for view in views] == routes
 
 
+def test_a_window_that_keeps_failing_is_searched_less_often_until_it_is_solved():
+    steps = []
+
+    @baselines.planner
+    def fails_at_first(problem):
+        steps.append(problem.view.step)
+        return None if problem.view.step < 400 else [[start] for start in problem.starts]
+
+    run(fails_at_first(window=10, recovery=False), task="goals", robots=3, max_cycles=530)
+    assert np.diff(steps).tolist() == [5] * 8 + [10, 20, 40, 80, 160, 160, 5, 5, 5]
+
+
 def test_a_call_out_of_budget_falls_back_and_is_counted():
     metrics = run("cbs(budget=50)", max_cycles=600)
-    assert metrics["fallbacks"] == metrics["unsolved"] > 50
+    assert metrics["fallbacks"] > 50
+    assert metrics["unsolved"] > 8
     assert (metrics["safety_stops"], metrics["frozen_from"]) == (0, None)
     assert (
         run("cbs(budget=50, fallback=False)", max_cycles=600)["delivered"]

@@ -46,6 +46,13 @@ def test_a_narrow_terminal_cuts_no_figure():
     assert max(map(len, screen.getvalue().splitlines())) <= 50
 
 
+def test_a_planner_that_lives_on_its_fallback_is_named():
+    results = results_of(policies={"starved": "whca(budget=1)", "fed": "whca"}, scenarios="kiva")
+    note = tables.all_tables(results)[0].note
+    assert "PIBT made 100% of the plans of starved" in note
+    assert "plans of fed" not in note
+
+
 def test_published_figures_stand_beside_ours_with_the_ratio():
     scenario = {"task": "goals", "map": "...\n", "robots": 1, "published": {"random": 0.05}}
     results = results_of(policies="random", scenarios=scenario)
