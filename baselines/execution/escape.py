@@ -9,9 +9,11 @@ from baselines.search.query import NO_WINDOW, Query
 from warehouse_env import Job, View
 from warehouse_env.compiled import Array
 from warehouse_env.layout.distances import Distances
+from warehouse_env.layout.grid import NOWHERE
 
 _STUCK_STEPS = 15  # with no robot getting any nearer
 _CUT_OFF_STEPS = 8  # with no robot moving at all
+_FIRST_RETRY_STEPS = 4  # soon, since the robot in the way may only have been silent
 _LEAST_BUDGET = 2_000_000
 _RETRIES, _SHORT_STEPS = 32, 4
 
@@ -33,12 +35,12 @@ class Escapes:
         if not self._allowed or view.step < self._retry_step:
             return None
         bests = plans.tracks["best"][query.robots]
-        if view.task == "one_shot":
-            bests *= query.goals[:, 0] == view.goal[query.robots]
-        elif (of_jobs := bests * (view.jobs[query.robots] != Job.IDLE.value)).any():
-            bests = of_jobs
+        jobs = np.where(view.jobs == Job.IDLE.value, NOWHERE, view.goal)
+        on_job = query.goals[:, 0] == jobs[query.robots]
+        if (bests * on_job).any():
+            bests *= on_job
         if (paths := _search(self._crowd, query, distances, bests)) is None:
-            self._retry_step = view.step + (_STUCK_STEPS << min(self._failures, 20))
+            self._retry_step = view.step + (_FIRST_RETRY_STEPS << min(self._failures, 20))
             self._failures += 1
         else:
             self._version = distances.roads.version[0]

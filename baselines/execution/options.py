@@ -39,8 +39,9 @@ class ExecutionOptions(Options):
     )
     recovery: bool = Field(
         True,
-        description="Replan everyone when reservations hold robots for good; let LaCAM lead out a"
-        " stuck fleet; and let `flow` and `learned` be overruled in dead ends",
+        description="Replan everyone when reservations hold robots for good; rank idle robots last"
+        " when no job advances; let LaCAM lead out a stuck fleet; and let `flow` and `learned` be"
+        " overruled in dead ends",
     )
     station_turns: bool = Field(True, description="One robot at a time drives to each station")
     waiting_cells: int = Field(

@@ -57,7 +57,8 @@ TRACK = records(
     away_since=np.int32,
     aim=np.int32,  # the cell that `best` was measured to
     best=np.int32,
-    goal_best=np.int32,  # one-shot: `best` for its goal, kept while it aims elsewhere
+    goal=np.int32,
+    goal_best=np.int32,  # `best` for that goal, kept while it aims elsewhere
     best_step=np.int32,  # when it last got nearer than ever, or had nowhere to go
     waits_for=np.int32,
     walk=np.int32,
@@ -94,7 +95,7 @@ class Plans(NamedTuple):
 def new_plans(cells: int, robots: int, revealed: int, capacity: int) -> Plans:
     tracks, visits = np.zeros(robots, TRACK), np.zeros(cells, VISIT)
     tracks["last"] = tracks["wish"] = tracks["target"] = tracks["planned_for"] = NOWHERE
-    tracks["goal_best"] = np.iinfo(np.int32).max
+    tracks["goal"] = NOWHERE
     visits["robot"] = NOBODY
     return Plans(
         stays=np.zeros((robots, capacity), STAY),

@@ -14,6 +14,8 @@ from warehouse_env.layout.grid import NOWHERE
 from warehouse_env.layout.roads import Access, Roads
 
 _SILENCE_MEMORY = 2000  # reports
+_FAR = (1 << 31) - 1
+_HELD_UP_STEPS = 4  # with no robot getting any nearer
 
 
 class Need(IntEnum):
@@ -51,7 +53,9 @@ def survey(
         if rules.traffic != Traffic.NONE and not rules.routes:
             drop_failed_moves(plans, robots)
         choose_targets(plans, rules, turns, robots, upcoming, distances)
-        _note_progress(plans, rules, robots, distances, step)
+    _note_progress(plans, robots, distances, step)
+    if rules.recovery and step - tally.progress_step >= _HELD_UP_STEPS:
+        _let_jobs_go_first(plans, robots, step)
     if not need and rules.window == NO_WINDOW:
         for track in plans.tracks:
             if track.target != track.planned_for and not track.pinned:
@@ -115,31 +119,47 @@ def _drop_cut_plans(plans: Plans, roads: Roads) -> None:
 
 
 @routine
-def _note_progress(
-    plans: Plans, rules: Rules, robots: Array, distances: Distances, step: int
-) -> None:
+def _note_progress(plans: Plans, robots: Array, distances: Distances, step: int) -> None:
     """The fleet progresses while some robot gets nearer than ever, or none has anywhere to go.
 
-    Idle robots on their way home count only while no robot with a job is on its way.
+    Robots bound for home or a waiting cell count only while none is on its way to a job. This runs
+    in every step, or a robot that swings to and fro between calls would seem to make progress.
     """
-    progress = idle_progress = work = job_under_way = False
+    progress = other_progress = work = job_under_way = False
     for robot in range(len(robots)):
-        track, aim = plans.tracks[robot], plans.goals[robot, 0]
-        if track.pinned:
+        track, known, aim = plans.tracks[robot], robots[robot], plans.goals[robot, 0]
+        if track.pinned or known.lease != Lease.LIVE:
             continue
-        walk = steps_between(distances, track.start, aim)
+        walk = steps_between(distances, stay(plans, robot, track.released).cell, aim)
+        nearer = _note_walk(track, known.goal, aim, walk, step)
+        on_job = aim == known.goal and known.job != Job.IDLE
         work |= walk > 0 or track.wish != track.target
-        nearer = aim == track.aim and walk < track.best
-        idle = robots[robot].job == Job.IDLE
-        job_under_way |= walk > 0 and not idle
-        idle_progress |= nearer and idle
-        progress |= nearer and not idle and (aim == robots[robot].goal or not rules.one_shot)
-        if nearer or aim != track.aim or walk == 0:
-            track.best_step = step
-        track.best = min(track.best, walk) if aim == track.aim else walk
-        track.aim = aim
-        if rules.one_shot and aim == robots[robot].goal:
-            # A false death beside the goal must not make ground that was lost count as new.
-            track.best = track.goal_best = min(track.best, track.goal_best)
-    if progress or not work or (idle_progress and not job_under_way):
+        job_under_way |= walk > 0 and on_job
+        progress |= nearer and on_job
+        other_progress |= nearer
+    if progress or not work or (other_progress and not job_under_way):
         plans.tally[0].progress_step = step
+
+
+@inlined
+def _note_walk(track: Record, goal: int, aim: int, walk: int, step: int) -> bool:
+    """Returns whether the robot is nearer its aim than ever."""
+    nearer = aim == track.aim and walk < track.best
+    if nearer or aim != track.aim or walk == 0:
+        track.best_step = step
+    track.best = min(track.best, walk) if aim == track.aim else walk
+    track.aim = aim
+    if goal != track.goal:
+        track.goal, track.goal_best = goal, _FAR
+    if aim == goal:
+        # A false death that cuts the goal off must not make ground that was lost count as new.
+        track.best = track.goal_best = min(track.best, track.goal_best)
+    return nearer
+
+
+@routine
+def _let_jobs_go_first(plans: Plans, robots: Array, step: int) -> None:
+    """PIBT ranks by time away, so robots on a long way home could drive a loaded one far back."""
+    for robot in range(len(robots)):
+        if robots[robot].job == Job.IDLE:
+            plans.tracks[robot].away_since = step

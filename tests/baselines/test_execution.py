@@ -275,12 +275,29 @@ def test_a_users_bad_plan_is_named(paths, message):
     [
         138,  # LaCAM's first way out is 89 steps long
         1912,  # a robot whose goal is closed could wait on another's
+        5266,  # idle robots on their way home drive the one loaded robot back
     ],
 )
 def test_no_freeze_midway(seed):
     settings, name, _ = fuzz.draw(seed)
+    assert freezes(settings, baselines.make(name), seed) == {None}
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        39,  # robots swing to and fro, and are seen a little nearer at some calls than at others
+        163,  # false deaths send a robot home, and it comes back to where it was
+    ],
+)
+def test_ground_won_back_does_not_put_off_an_escape(seed):
+    settings, name, options = fuzz.draw(seed)
+    assert freezes(settings, baselines.make(name, **options), seed) == {None}
+
+
+def freezes(settings, policy, seed):
     env = warehouse_env.parallel_env(**settings)
-    assert {env.metrics()["frozen_from"] for _ in drive(env, baselines.make(name), seed)} == {None}
+    return {env.metrics()["frozen_from"] for _ in drive(env, policy, seed)}
 
 
 @pytest.mark.parametrize("name", ["pibt", "flow", "learned", "learned_local"])
