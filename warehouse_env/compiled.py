@@ -37,8 +37,14 @@ def kernel(function: Function) -> Function:
 
 
 def routine(function: Function) -> Function:
-    """Let kernels call this function."""
+    """Let kernels call this function. It is inlined wherever its caller is `inlined`."""
     return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+
+
+def outlined(function: Function) -> Function:
+    """A long routine that is seldom run. A copy in each caller would only slow compiling."""
+    options = {"_nrt": False, "error_model": "numpy", "forceinline": False}
+    return cast(Function, register_jitable(**options)(function))
 
 
 def allocating(function: Function) -> Function:

@@ -1,4 +1,4 @@
-"""Two machine operations that numba does not offer. Observations take twice as long without."""
+"""Machine operations that numba does not offer. Observations take twice as long without."""
 
 from typing import Any
 
@@ -22,6 +22,13 @@ def copy_block(target: Array, at: int, source: Array, start: int) -> None:
 
 def prefetch(table: Array, row: int, column: int) -> None:
     """Start loading an entry into the cache. Any indices are harmless."""
+
+
+def spin_until(counter: Array, least: int, looks: int) -> None:
+    """Watch a one-element array that another thread raises, at most so many times.
+
+    It only ever saves time, so as plain Python, which would hold the GIL, it returns at once.
+    """
 
 
 @intrinsic
@@ -59,3 +66,23 @@ def _prefetch_entry(_: Any, table: Any, offset: Any) -> Any:
 @overload(prefetch, jit_options={"_nrt": False, "forceinline": True})
 def _compile_prefetch(table, row, column):  # type: ignore[no-untyped-def]
     return lambda table, row, column: _prefetch_entry(table, row * table.shape[1] + column)
+
+
+@intrinsic
+def _fresh_load(_: Any, counter: Any) -> Any:
+    """The compiler would lift an ordinary load out of the loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(counter)(context, builder, values[0]).data
+        return builder.load_atomic(data, "monotonic", counter.dtype.bitwidth // 8)
+
+    return counter.dtype(counter), generate
+
+
+@overload(spin_until, jit_options={"_nrt": False})
+def _compile_spin_until(counter, least, looks):  # type: ignore[no-untyped-def]
+    def spin(counter, least, looks):  # type: ignore[no-untyped-def]
+        while looks > 0 and _fresh_load(counter) < least:
+            looks -= 1
+
+    return spin

@@ -93,7 +93,6 @@ class Worker:
             initargs=(signal.SIGINT, signal.SIG_IGN),
             env=_ONE_THREAD | _MAY_GROW,
         )
-        self._executor.submit(_inputs_ready)  # all workers import at once
 
 
 class LocalPool:
@@ -130,10 +129,6 @@ def _inputs() -> Inputs:
     domains()
     code_digest()
     return Inputs()
-
-
-def _inputs_ready() -> None:
-    _inputs()
 
 
 def _execute(job: Job, log: Path) -> Outcome:

@@ -11,7 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse_env.compiled import Array, inlined, kernel, records, routine, signed, unsigned
+from warehouse_env.compiled import (
+    Array,
+    inlined,
+    kernel,
+    outlined,
+    records,
+    routine,
+    signed,
+    unsigned,
+)
 from warehouse_env.layout.grid import NOWHERE, OPPOSITE
 from warehouse_env.layout.roads import CHANGES_KEPT, Roads
 from warehouse_env.memory import prefetch
@@ -99,7 +108,7 @@ def look_up(distances: Distances, cells: Array, goals: Array, steps: Array) -> N
         steps[pair] = -1 if walk == distances.unreachable else walk
 
 
-@routine
+@outlined
 def _refresh(distances: Distances, goal: int) -> int:
     row = distances.row_of[goal]
     version = distances.roads.version[0]
