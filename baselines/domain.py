@@ -25,3 +25,5 @@ class Domain:
     free_flow: Callable[..., float | None] | None = None  # (env, first view) -> main metric's limit
     congestion: Callable[[Any], Any] | None = None  # env -> (height, width) steps lost; -1 on walls
     camera: Callable[[Any], Any] | None = None  # env, just reset -> a `baselines.replay.Camera`
+    # A registered policy's name -> None. It compiles what it can without making an environment.
+    warm_up: Callable[[str], None] | None = None

@@ -7,7 +7,7 @@ from typing import Any
 from baselines.policy import Policy
 from warehouse_env.validation import as_spelled, parse_call, unknown
 
-_BUILT_IN = {
+BUILT_IN = {
     "random": "baselines.planners.random:Random",
     "astar": "baselines.planners.astar:IndependentAStar",
     "prioritized": "baselines.planners.prioritized:Prioritized",
@@ -30,7 +30,7 @@ def policy_names() -> list[str]:
 
 def policy_class(name: str) -> Any:
     """The class, or other factory, behind a registered name or a `module:name`."""
-    known = _BUILT_IN if name in _BUILT_IN else _targets()  # entry points are slow to list
+    known = BUILT_IN if name in BUILT_IN else _targets()  # entry points are slow to list
     target = name if ":" in name else known.get(as_spelled(name, known))
     if target is None:
         raise ValueError(unknown("policy", name, _targets()))
@@ -51,4 +51,4 @@ def make(name: str, **options: Any) -> Policy:
 
 def _targets() -> dict[str, str]:
     installed = {point.name: point.value for point in entry_points(group="fleetgym.policies")}
-    return _BUILT_IN | {name: at for name, at in installed.items() if name not in _BUILT_IN}
+    return BUILT_IN | {name: at for name, at in installed.items() if name not in BUILT_IN}

@@ -7,7 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import pytest
+
+import warehouse_env
+from warehouse_env.sample import sample_view
 
 ROOT = Path(__file__).parent.parent
 CALLEE = """
@@ -139,3 +143,13 @@ for name in ("ecbs", "pbs", "lacam", "flow(effort=1)"):
         for plain in "10"
     ]
     assert outputs[0] == outputs[1] != b""
+
+
+def test_the_sample_view_is_the_compiled_one_and_compiles_the_same_signatures():
+    env = warehouse_env.parallel_env(robots=2, order_rate=0)
+    env.reset(seed=0)
+    sample, real = sample_view(), env.view()
+    for name in ("robots", "action_masks", "upcoming", "padded_reach"):
+        assert getattr(sample, name).tolist() == getattr(real, name).tolist()
+        assert numba.typeof(getattr(sample, name)) == numba.typeof(getattr(real, name))
+    assert numba.typeof(sample.tables()) == numba.typeof(real.tables())

@@ -72,7 +72,7 @@ def advance(
     for index in range(first, end):
         world = worlds[index]
         if mode == STEP_ALL or (mode == BEGIN_NEW and world.clock[0] == NOT_BEGUN):
-            _act(world, actions[index])
+            take_step(world, actions[index])
             if _has_work_for_free_robots(world):
                 allocate(world.fleet, world.book, world.distances, world.rules, world.clock[0])
             _watch(world, world.clock[0], rewards[index])
@@ -83,7 +83,7 @@ def advance(
 
 
 @inlined
-def _act(world: World, actions: Array) -> None:
+def take_step(world: World, actions: Array) -> None:
     """A step, up to allocation. Step 0 only opens the episode."""
     world.clock[0] += 1
     rules, step, fleet, roads = world.rules, world.clock[0], world.fleet, world.distances.roads

@@ -7,10 +7,12 @@ import numpy as np
 
 from baselines.compare.fingerprints import file_digest, package_digest
 from baselines.domain import Domain
+from baselines.registry import BUILT_IN, make
 from baselines.replay.warehouse import WarehouseCamera
 from warehouse_env import SCENARIOS, Kind, Settings, View, WarehouseEnv, load_settings
 from warehouse_env.compiled import Array
 from warehouse_env.problem import Problem, build_problem
+from warehouse_env.sample import sample_view
 from warehouse_env.validation import parse_call
 
 # `run` takes the last.
@@ -67,6 +69,14 @@ def _congestion(env: WarehouseEnv) -> Array:
     return np.where(env.view().layout.kinds == Kind.SHELF, -1, env.heat_maps()["jams"])
 
 
+def _warm_up(name: str) -> None:
+    """The simulation takes longest to compile. While one worker does that, others do planners."""
+    if name in BUILT_IN:
+        policy, view = make(name), sample_view()
+        policy.reset(view, seed=0)
+        policy.act({}, view)
+
+
 WAREHOUSE = Domain(
     name="warehouse",
     scenarios={name: scenario.description for name, scenario in SCENARIOS.items()},
@@ -80,4 +90,5 @@ WAREHOUSE = Domain(
     free_flow=_free_flow,
     congestion=_congestion,
     camera=WarehouseCamera,
+    warm_up=_warm_up,
 )

@@ -3,6 +3,7 @@
 import contextlib
 import faulthandler
 import functools
+import itertools
 import os
 import queue
 import re
@@ -26,12 +27,14 @@ from baselines.compare.own_code import describe_error
 from baselines.compare.plan import Run
 from baselines.compare.stopwatch import Stopwatch
 from warehouse_env.compiled import Array
+from warehouse_env.validation import parse_call
 
 # One thread each: the runs fill the cores, and every policy is timed alike.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # loky takes 300 MB of growth for a leak, warns and restarts. Compiling or PyTorch needs more.
 _MAY_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 _IDLE_SECONDS = 60  # after which a worker leaves, as it must if its parent was killed
+_JOBS_SEEN = itertools.count()  # after a worker's first, the environment has been compiled
 
 
 class Job(NamedTuple):
@@ -163,9 +166,12 @@ def _measure(job: Job, watch: Stopwatch) -> Outcome:
         if own and not step:
             inputs.digests()  # now, in case they are edited during the run
 
+    domain = domains()[case.domain]
+    if domain.warm_up and not own and next(_JOBS_SEEN) == 0:
+        domain.warm_up(parse_call(str(job.run.entrant.source))[0])
     env = case.make()
     measured = play(job.run, env, watch, on_step)
-    congestion = domains()[case.domain].congestion
+    congestion = domain.congestion
     return Outcome(
         measured | versions(), congestion and congestion(env), inputs.digests() if own else {}
     )
