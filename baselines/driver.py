@@ -1,9 +1,9 @@
 """Any policy, behind arrays."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from baselines.execution.executor import Executor
+from baselines.rows import row_of
 from warehouse_env import View
 from warehouse_env.compiled import Array
 from warehouse_env.spaces import named_routes
@@ -13,9 +13,9 @@ class Driver:
     """A fresh copy of a policy, given in any way that `evaluate` takes, for one warehouse."""
 
     def __init__(self, policy: Any, /, **options: Any) -> None:
-        from baselines.compare import entrants  # slow to import, and planners do without it
+        from baselines.compare.building import build, label_of  # planners do without it
 
-        self.name, self.policy = entrants.label_of(policy), entrants.build(policy, **options)
+        self.name, self.policy = label_of(policy), build(policy, **options)
         if (domain := getattr(self.policy, "domain", None)) not in (None, "warehouse"):
             raise ValueError(f"{self.name} drives {domain} scenarios, not warehouses.")
         #: Whether it gives arrays itself, from the view alone.
@@ -32,10 +32,3 @@ class Driver:
             return named_routes(actions, list(view.agents), view.route_length)
         except ValueError as error:
             raise ValueError(f"Policy {self.name}, at step {view.step}: {error}") from None
-
-
-def row_of(observations: Any, slot: Any) -> Any:
-    """Index a vector environment's observations, be they an array or a dict of them."""
-    if isinstance(observations, Mapping):
-        return {name: part[slot] for name, part in observations.items()}
-    return observations[slot]

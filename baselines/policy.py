@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Protocol, runtime_checkable
 
+from warehouse_env import View
+
 
 @runtime_checkable
 class Policy(Protocol):
@@ -24,3 +26,9 @@ def as_actions(view: Any, routes: Any) -> dict[str, Any]:
     """A (robots, route_length) array as the dict that `env.step` takes."""
     actions = routes if routes.shape[1] > 1 else routes[:, 0].tolist()
     return dict(zip(view.agents, actions, strict=True))
+
+
+def check_warehouse(policy: object, view: object) -> None:
+    if not isinstance(view, View):
+        name, given = type(policy).__name__, type(view).__name__
+        raise ValueError(f"{name} drives warehouses: it needs their view, not a {given}.")

@@ -42,7 +42,9 @@ def policy_class(name: str) -> Any:
 
 def make(name: str, **options: Any) -> Policy:
     """Build a policy. Options may also be written into the name: `"ecbs(window=10)"`."""
-    name, written = parse_call(name)
+    if not isinstance(name, str):
+        raise ValueError(unknown("policy", name, _targets()))
+    name, written = parse_call(name, untyped=":" in name.partition("(")[0])
     policy = policy_class(name)(**written | options)
     if not isinstance(policy, Policy):
         raise ValueError(f"{name} is no policy: it needs `reset(view, seed)` and `act(obs, view)`.")

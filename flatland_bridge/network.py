@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from warehouse_env.compiled import Array, records
+from warehouse_env.compiled import Array, frozen, records
 
 NO_NODE = -1
 UNREACHABLE = 1_000_000
@@ -86,8 +86,3 @@ def distances_to(network: Network, places: Sequence[Collection[int]]) -> Array:
             found = csgraph.dijkstra(backwards, indices=list(place), min_only=True)
             row[:] = np.minimum(found, UNREACHABLE)
     return frozen(table)
-
-
-def frozen(array: Array) -> Array:
-    array.flags.writeable = False
-    return array

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from flatland_bridge.installed import require_flatland
-from flatland_bridge.network import NO_NODE, Network, build_network, distances_to, frozen
+from flatland_bridge.network import NO_NODE, Network, build_network, distances_to
 from flatland_bridge.view import SERVICE, STOP, TRAIN, Hazard, Penalties, RailView, State, Timetable
-from warehouse_env.compiled import Array, kernel
+from warehouse_env.compiled import Array, frozen, kernel
 
 _FINEST_SPEED = 10**9
 _LONGEST_MALFUNCTION = 10**7  # sums of times must fit 32 bits

@@ -8,7 +8,7 @@ from flatland_bridge.view import RailView, State
 from warehouse_env.compiled import Array
 
 COLOURS = {State.MOVING: (0, 137, 123), State.STOPPED: (239, 143, 0), State.BROKEN: (211, 47, 47)}
-_PAPER, _TRACK, _STOP, _TARGET = (250, 250, 247), (140, 146, 156), (222, 230, 242), (178, 200, 235)
+PAPER, _TRACK, STOP, TARGET = (250, 250, 247), (140, 146, 156), (222, 230, 242), (178, 200, 235)
 _LONG_SIDE = 1000  # pixels aimed for
 _OVERSAMPLE = 3  # Pillow draws without antialiasing, so the track is drawn large and reduced
 _ARROW = np.array([(0.75, 0), (-0.55, 0.55), (-0.25, 0), (-0.55, -0.55)])  # along, across
@@ -25,10 +25,10 @@ class Painter:
         self._ahead = HEADINGS[nodes["heading"], ::-1]
 
         scale = self.cell_pixels * _OVERSAMPLE
-        image = Image.new("RGB", (columns * scale, rows * scale), _PAPER)
+        image = Image.new("RGB", (columns * scale, rows * scale), PAPER)
         pen = ImageDraw.Draw(image)
         timetable = view.timetable
-        stations = (timetable.stops["place"], _STOP), (timetable.services["target"], _TARGET)
+        stations = (timetable.stops["place"], STOP), (timetable.services["target"], TARGET)
         for places, colour in stations:
             for centre in self._centres[(timetable.distances[np.unique(places)] == 0).any(axis=0)]:
                 pen.rectangle([*(centre - 0.5) * scale, *(centre + 0.5) * scale], colour)

@@ -7,10 +7,13 @@ import numpy as np
 
 from baselines.replay import Frame, Stage, Swatch
 from flatland_bridge.network import HEADINGS, NO_NODE, edges
-from flatland_bridge.render import COLOURS
-from flatland_bridge.view import RailView, State
+from flatland_bridge.render import COLOURS, PAPER, STOP, TARGET
+from flatland_bridge.view import RailView, State, facing
 
-_GROUNDS = (Swatch("", "#fafaf7"), Swatch("stop", "#dee6f2"), Swatch("target", "#b2c8eb"))
+_GROUNDS = tuple(
+    Swatch(label, f"#{bytes(colour).hex()}")
+    for label, colour in (("", PAPER), ("stop", STOP), ("target", TARGET))
+)
 _OFF_MAP = (139, 150, 165)  # never drawn
 
 
@@ -62,14 +65,4 @@ class RailCamera:
     def deadlocks(self) -> Iterator[tuple[int, tuple[int, int]]]:
         """Pairs that stand head to head with no other way on. Trains cannot reverse."""
         view: RailView = self._env.view()
-        resource = view.network.nodes["resource"]
-        placed = {n: node for n, node in enumerate(view.trains["node"].tolist()) if node != NO_NODE}
-        holder = {resource[node]: train for train, node in placed.items()}
-        facing = {
-            train: holder.get(resource[view.network.moves[node].max()], train)
-            for train, node in placed.items()
-            if view.network.nodes["exits"][node] == 1
-        }
-        for train, other in facing.items():
-            if train < other and facing.get(other) == train:
-                yield view.step, (train, other)
+        return ((view.step, pair) for pair in facing(view).items() if pair[0] < pair[1])

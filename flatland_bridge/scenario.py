@@ -19,7 +19,8 @@ from flatland_bridge.reader import first_view
 from flatland_bridge.settings import RECIPES, RailSettings, Recipe
 from flatland_bridge.unpickling import read_scenario
 from flatland_bridge.view import State
-from warehouse_env.validation import unknown
+from warehouse_env.files import user_path
+from warehouse_env.validation import as_spelled, unknown
 
 # Flatland keeps 32 bytes for each train and cell, so this is 4 GB.
 MAX_TRAIN_CELLS = 1 << 27
@@ -86,9 +87,9 @@ def _source(settings: RailSettings) -> Recipe | Path:
     scenario = settings.scenario
     if isinstance(scenario, Recipe):
         return scenario
-    if isinstance(scenario, str) and scenario in RECIPES:
-        return RECIPES[scenario]
-    path = Path(scenario).expanduser()
+    if isinstance(scenario, str) and (name := as_spelled(scenario, RECIPES)) in RECIPES:
+        return RECIPES[name]
+    path = user_path(scenario)
     if not path.suffix and not path.exists():
         raise ValueError(unknown("scenario", str(scenario), RECIPES) + " Or give a .pkl file.")
     if settings.map_seed:

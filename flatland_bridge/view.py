@@ -124,3 +124,13 @@ def deadlocked(view: RailView) -> Array:
         if barred.all():
             return stuck
         stuck = stuck[barred]
+
+
+def facing(view: RailView) -> dict[int, int]:
+    """Each train that has another's cell as its only way on, and the other its; and that other."""
+    nodes, at = view.network.nodes, view.trains["node"]
+    cornered = np.flatnonzero((at != NO_NODE) & (nodes["exits"][at] == 1))
+    trains, ways_on = cornered.tolist(), view.network.moves[at[cornered]].max(axis=1)
+    holder = dict(zip(nodes["resource"][at[cornered]].tolist(), trains, strict=True))
+    ahead = dict(zip(trains, map(holder.get, nodes["resource"][ways_on].tolist()), strict=True))
+    return {a: b for a, b in ahead.items() if b is not None and b != a and ahead[b] == a}

@@ -102,12 +102,21 @@ def problems(seed):
         "violations": metrics["violations"] or _collides(positions),
         "lost orders": _has_lost_orders(env.view(), metrics),
         "safety_stops": name in COORDINATED and metrics["safety_stops"],
-        "frozen": name in COORDINATED and metrics["frozen_from"] is not None,
+        "frozen": name in COORDINATED
+        and metrics["frozen_from"] is not None
+        and not (options and _thaws(settings, policy, seed)),
     }
     for _ in drive(env, policy, seed):
         pass
     found["another run differs"] = env.metrics() != metrics  # the hash is among them
     return {kind: value for kind, value in found.items() if value}
+
+
+def _thaws(settings, policy, seed):
+    """With a short window or a small budget a planner may be slow, but must not be stuck."""
+    env = warehouse_env.parallel_env(**settings | {"max_cycles": STEPS + 30})
+    later = (env.metrics() for _ in drive(env, policy, seed) if env.view().step > STEPS)
+    return any(metrics["frozen_from"] is None for metrics in later)
 
 
 def _collides(positions):

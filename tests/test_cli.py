@@ -121,3 +121,15 @@ def test_starting_loads_no_slow_library():
     code = "import sys, baselines.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"scipy.stats", "matplotlib", "torch", "ray", "pygame", "flatland"} & set(loaded)
+
+
+def test_a_scenario_takes_any_letter_case_with_the_default_policy(fleetgym):
+    status, out, _ = fleetgym("run BUSY --max-cycles 2 --json")
+    assert (status, json.loads(out)["steps"]) == (0, 2)
+
+
+def test_a_file_of_the_other_kind_is_told_apart(fleetgym):
+    Path("study.yaml").write_text("name: a study\npolicies: [pibt]\n")
+    Path("day.yaml").write_text("name: my day\nrobots: 5\n")
+    assert "use `fleetgym compare`" in " ".join(fleetgym("run study.yaml")[2].split())
+    assert "Unknown setting 'name'" in " ".join(fleetgym("compare day.yaml")[2].split())

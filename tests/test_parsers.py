@@ -52,7 +52,7 @@ def test_damaged_files(folder, name):
         ("robots: 2\nRobots: 3", "'robots' is given twice"),
         ("events:\n\t- {step: 1}", "line 2: .* indent with spaces"),
         ("map: ~nobody/floor.txt", "no such file"),
-        (f"map: {'x' * 300}", "too long"),
+        (f"map: {'x' * 300}.txt", "too long"),
     ],
     ids=range(12),
 )

@@ -25,6 +25,11 @@ def check_allocator(value: Any) -> Any:
     name = parse_call(value)[0] if isinstance(value, str) else str(value)
     if name in IN_KERNEL:
         raise ValueError(f"{name} takes no options: write it alone, not as {value!r}")
+    if ":" in name:
+        raise ValueError(
+            f"{name!r:.80} names code, as only a flag or an experiment file may;"
+            " in Python, pass the function."
+        )
     if name not in _installed():
         raise ValueError(unknown("allocator", name, {*IN_KERNEL, *_installed()}))
     return value
@@ -36,7 +41,7 @@ def cost_function(allocator: str | Cost | None) -> Cost | None:
         return allocator
     if allocator in IN_KERNEL:
         return None
-    name, options = parse_call(allocator)
+    name, options = parse_call(allocator, untyped=True)
     try:
         factory = pkgutil.resolve_name(_installed()[name])
     except (ImportError, AttributeError) as error:

@@ -93,6 +93,8 @@ class Batch:
     def max_cycles(self, steps: int) -> None:
         if not isinstance(steps, int | np.integer) or not 1 <= steps <= MAX_STEPS:
             raise ValueError(f"max_cycles: must be from 1 to {MAX_STEPS}, not {steps!r}")
+        if steps <= self.given.warmup_steps:
+            raise ValueError(f"max_cycles: must be above warmup_steps ({self.given.warmup_steps})")
         self._max_cycles = self.limits[:] = int(steps)
 
     def episode(self, index: int) -> Episode:
@@ -117,8 +119,9 @@ class Batch:
             self._install(
                 index, Episode(problem, day, new_world(problem, new_streams(*day), tables))
             )
-            changed = problem.settings.max_cycles != self.given.max_cycles
-            self.limits[index] = problem.settings.max_cycles if changed else self._max_cycles
+            cycles = problem.settings.max_cycles
+            changed = "max_cycles" in changes or cycles != self.given.max_cycles
+            self.limits[index] = cycles if changed else self._max_cycles
 
     def begin(self) -> Outputs:
         return self._advance(engine.BEGIN_NEW)
@@ -225,7 +228,10 @@ class Batch:
         self._views = {}
         if flagged:
             self._make_room()
-        if self._priced and sum(map(self._allocate_by_cost, self._priced)):
+        priced = self._priced
+        if mode == engine.BEGIN_NEW:  # the others have had their turn in this step
+            priced = {index for index in priced if self._episodes[index].world.clock[0] == 0}
+        if priced and sum(map(self._allocate_by_cost, priced)):
             rows, masks, *_ = self.observe()
         return Outputs(rows, masks, rewards, flagged and bool(self.flags.any()))
 

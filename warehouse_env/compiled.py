@@ -1,8 +1,8 @@
-"""The decorators that compile hot paths. Every numba option lives here.
+"""The decorators that compile hot paths.
 
-`kernel` marks a function that Python calls. `routine` and `inlined` mark its helpers, which are
-compiled without reference counting: they are much faster for it, but may neither allocate an array
-nor return one. A helper called from Python runs as plain Python.
+`kernel` marks a function that Python calls. The other decorators mark its helpers. All but
+`allocating` compile without reference counting, which is much faster, but such a helper may neither
+allocate an array nor return one. A helper called from Python runs as plain Python.
 
 `NUMBA_DISABLE_JIT=1` runs everything as plain Python. `FLEETGYM_CACHE` moves the cache of compiled
 code, and `FLEETGYM_CACHE=off` disables it.

@@ -50,6 +50,16 @@ def next_day(last: Day | None, seed: Any) -> Day:
     return Day(operator.index(seed), 0)
 
 
+def changes_in(options: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    """Of a reset's options. Unknown ones pass, since libraries send their own."""
+    for name in options or ():
+        if name in Settings.model_fields or name == "setting":
+            raise ValueError(f"options: {name!r} does nothing; write {{'settings': {{...}}}}.")
+    if not isinstance(changes := (options or {}).get("settings", {}) or {}, Mapping):
+        raise ValueError(f"options: 'settings' must be a dict, not {changes!r:.60}.")
+    return changes
+
+
 def draw_problem(
     base: Problem, given: Settings, day: Day, changes: Mapping[str, Any], warehouses: int
 ) -> Problem:
@@ -63,6 +73,8 @@ def draw_problem(
         return base
     settings = given.changed(**changes)
     check_same_spaces(given, settings)
+    if settings.render_mode != given.render_mode:
+        raise ValueError("render_mode is set when the environment is made, not at a reset.")
     same_map = not {"map", "map_name", "instance"} & changes.keys()
     return build_problem(settings, base.layout if same_map else None, warehouses)
 

@@ -11,6 +11,7 @@ from warehouse_env.layout.grid import NOWHERE, Layout
 from warehouse_env.layout.roads import Access, Roads
 from warehouse_env.memory import BLOCK, copy_block
 from warehouse_env.radio import Job
+from warehouse_env.validation import as_spelled, unknown
 
 PLANES = ("blocked", "robots", "cost_to_go")
 OWN_STATE = (
@@ -24,6 +25,7 @@ NEARBY = tuple(
     for right in range(-2, 3)
     if 0 < abs(down) + abs(right) < 3
 )
+_FORMS = ("flat", "compact", "grid", "dict")
 _OWN_SIZE, _NEARBY_SIZE = len(OWN_STATE), len(NEARBY)
 _DOWN = OWN_STATE.index("down")
 _ROBOTS_AHEAD = 4  # whose windows are already on their way from memory
@@ -32,6 +34,8 @@ _ONE, _HALF = np.float32(1), np.float32(0.5)
 
 def observation_layout(observation: str = "flat", view_radius: int = 5) -> dict[str, slice]:
     """Where each named part lies in a `flat` or `compact` observation."""
+    if (observation := as_spelled(observation, _FORMS)) not in _FORMS:
+        raise ValueError(unknown("observation", observation, _FORMS))
     sizes = dict.fromkeys(PLANES, (2 * view_radius + 1) ** 2) | dict.fromkeys(OWN_STATE, 1)
     if observation == "compact":
         sizes = {"cost_of_moves": 4, "robots_nearby": len(NEARBY)} | dict.fromkeys(OWN_STATE, 1)
@@ -200,7 +204,8 @@ def _write_surroundings(canvas: Canvas, cell: int, steps: Array, out: Array) -> 
 def _cost_of_move(canvas: Canvas, steps: Array, here: int, cell: int, spot: int) -> float:
     """-1 nearer, 1 further or blocked. In arithmetic, since a branch would be mispredicted."""
     further = signed(steps[min(unsigned(cell), unsigned(len(steps) - 1))]) - here
-    return min(max(further * canvas.per_cost, 4.0 * canvas.blocked[unsigned(spot)] - 3, -1.0), 1.0)
+    least = 4.0 * canvas.blocked[unsigned(spot)] - 3  # 1 if blocked; at most -1 if open or closing
+    return min(max(further * canvas.per_cost, least, -1.0), 1.0)
 
 
 @inlined

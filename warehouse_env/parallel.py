@@ -14,7 +14,7 @@ from warehouse_env import spaces
 from warehouse_env.batch import ENDED, Batch, EpisodeError, Outputs
 from warehouse_env.compiled import Array, frozen
 from warehouse_env.engine import OUT_OF_TIME, SOLVED
-from warehouse_env.episode import Snapshot
+from warehouse_env.episode import Snapshot, changes_in
 from warehouse_env.monitor.metrics import Incident, incidents, metrics
 from warehouse_env.render import close_window, render
 from warehouse_env.scenarios import load_settings
@@ -94,7 +94,7 @@ class WarehouseEnv(ParallelEnv):
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Any], Infos]:
         """`options={"settings": {...}}` changes settings for this episode alone."""
-        self._batch.reset({0: seed}, (options or {}).get("settings", {}))
+        self._batch.reset({0: seed}, changes_in(options))
         outputs = self._batch.begin()
         self._enlist()
         if self.render_mode == "human":

@@ -28,7 +28,7 @@ class Problem:
     fixed_starts: bool
     goals: Array  # the stops of listed tasks, else a pool
     task_offsets: Array  # (tasks + 1,) into `goals`; empty for a pool
-    depots: Array  # where a repaired robot may return; robot i's home comes at index i
+    depots: Array  # where a repaired robot may return; robot i tries them from index i on
     goal_weights: Array  # (cells,)
     schedule: Schedule
     cost: Cost | None  # of an allocator that runs outside the kernel

@@ -1,4 +1,4 @@
-"""The messages between the coordinator and the robots. Nothing else passes between the two."""
+"""The messages between the coordinator and the robots."""
 
 from enum import IntEnum
 from typing import NamedTuple

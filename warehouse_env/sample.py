@@ -6,14 +6,14 @@ from warehouse_env.chance import new_streams
 from warehouse_env.engine import take_step
 from warehouse_env.episode import tables_for
 from warehouse_env.problem import build_problem
-from warehouse_env.settings import Settings
+from warehouse_env.scenarios import load_settings
 from warehouse_env.view import View, map_state
 from warehouse_env.world import new_world
 
 
 def sample_view() -> View:
     """Step 0 of the default warehouse, with two robots and no orders, run as plain Python."""
-    problem = build_problem(Settings(robots=2, order_rate=0))
+    problem = build_problem(load_settings(robots=2, order_rate=0))
     world = new_world(problem, new_streams(0, 0), tables_for(problem, None, 1, wide=False))
     with np.errstate(over="ignore"):  # the random streams wrap round
         take_step(world, np.zeros((2, 1), np.int64))

@@ -1,15 +1,16 @@
 """Named bundles of settings, and the files that hold them."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from warehouse_env.files import FileError, is_file, named_in, user_path
-from warehouse_env.layout.maps import names_a_file
+from warehouse_env.layout.maps import BUILT_IN_MAPS, names_a_file
 from warehouse_env.scenes import SCENES
 from warehouse_env.settings import Settings
-from warehouse_env.validation import as_spelled, check_format, lower_names, unknown
-from warehouse_env.yaml_text import read_mapping
+from warehouse_env.validation import as_spelled, check_format, lower_names, plain_name, unknown
+from warehouse_env.yaml_text import Entry, entries, read_mapping
 
 FORMAT = 1
 
@@ -66,6 +67,10 @@ def load_settings(scenario: str | os.PathLike[str] | None = None, **changes: Any
 def _settings_of(scenario: str | os.PathLike[str]) -> dict[str, Any]:
     if isinstance(scenario, str) and (name := as_spelled(scenario, SCENARIOS)) in SCENARIOS:
         return SCENARIOS[name].settings
+    if not isinstance(scenario, str | os.PathLike):
+        raise ValueError(
+            f"A scenario is a name or a file, not {scenario!r:.60}: give settings as keywords."
+        )
     path = user_path(scenario)
     if not path.suffix and not is_file(path):
         raise ValueError(unknown("scenario", str(scenario), SCENARIOS))
@@ -83,9 +88,25 @@ def _read_scenario_file(path: Path) -> dict[str, Any]:
     try:
         values = lower_names(content)
         check_format(values.pop("format", FORMAT), FORMAT)
+        unset = values.get("allocator", "") is None and _entries(path).get("allocator")
+        if unset and unset.is_blank:
+            raise ValueError("allocator: has no value; write a name, or none for no allocation")
         for name in ("map", "instance"):
-            if names_a_file(values.get(name)):
-                values[name] = named_in(path, values[name])
+            if names_a_file(values.get(name)) and values[name].lower() != "none":
+                values[name] = _beside(path, name, values[name])
         return Settings(**values).given()
     except ValueError as error:
-        raise FileError(path, str(error)) from None
+        blamed = re.match(r"(?:Unknown setting ')?(\w+)[:.']", str(error))
+        entry = blamed and _entries(path).get(blamed[1])
+        raise FileError(path, str(error), entry.line if entry else None) from None
+
+
+def _entries(path: Path) -> dict[str, Entry]:
+    return {plain_name(name): entry for name, entry in entries(path).items()}
+
+
+def _beside(file: Path, setting: str, name: str) -> Path:
+    path = named_in(file, name)
+    if setting == "map" and name.isidentifier() and not is_file(path):
+        raise ValueError(f"map: {unknown('map', name, BUILT_IN_MAPS)}")
+    return path

@@ -1,7 +1,7 @@
 """The one definition of every setting: as a keyword, in a scenario file and as a flag."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -11,11 +11,12 @@ from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from warehouse_env.allocators import check_allocator
 from warehouse_env.layout.grid import Layout
-from warehouse_env.validation import Options, as_spelled, unknown
+from warehouse_env.validation import Options, as_spelled, lower_names, unknown
 
 MAX_ROBOTS = 100_000
 MAX_STEPS = 10**9
 MAX_EVENTS = 100_000
+MAX_GOALS_REVEALED = 64
 OBSERVATIONS = ("flat", "grid", "dict", "compact")
 
 
@@ -42,8 +43,23 @@ def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray) else value
 
 
+def _is_none(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value.strip().lower() == "none")
+
+
+def _named(value: Any) -> Any:
+    return lower_names(value) if isinstance(value, Mapping) else value
+
+
+def _cells(value: Any) -> Any:
+    value = _plain(value)
+    if isinstance(value, list | tuple) and value and isinstance(value[0], int):
+        raise ValueError("must be a list of cells, even if of one: [[row, column], ...]")
+    return value
+
+
 Position = Annotated[tuple[int, int], BeforeValidator(_plain)]
-Positions = Annotated[tuple[Position, ...], BeforeValidator(_plain)]
+Positions = Annotated[tuple[Position, ...], BeforeValidator(_cells)]
 Steps = Annotated[int, Field(ge=0, le=MAX_STEPS)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 
@@ -76,6 +92,13 @@ class RewardWeights(Options):
     invalid_move: float = Field(0.0, description="A move into a wall or a closed cell")
 
 
+Events = Annotated[
+    tuple[Annotated[Event, BeforeValidator(_named)], ...],
+    BeforeValidator(lambda events: () if not events or _is_none(events) else events),
+]
+Weighting = Annotated[
+    RewardWeights, BeforeValidator(lambda weights: {} if _is_none(weights) else _named(weights))
+]
 _SHAPED = {"pickup": 0.5, "progress": 0.02, "step": -0.005, "safety_stop": -0.05}
 REWARDS = {"sparse": {}, "shaped": _SHAPED | {"invalid_move": -0.02}}
 
@@ -107,7 +130,9 @@ class Settings(Options):
         description="`[row, column]` pairs to draw goals from; for `one_shot`, also exactly one for"
         " each robot. By default the map's marks",
     )
-    goals_revealed: int = Field(1, ge=1, le=64, description="Goals of each robot in the view")
+    goals_revealed: int = Field(
+        1, ge=1, le=MAX_GOALS_REVEALED, description="Goals of each robot in the view"
+    )
     robots: int = Field(10, ge=1, le=MAX_ROBOTS, description="The size of the fleet")
     max_cycles: Steps = Field(3600, ge=1, description="Steps in an episode; a step is one second")
     warmup_steps: Steps = Field(0, description="First steps, which rates and waits leave out")
@@ -135,7 +160,7 @@ class Settings(Options):
     repair_steps: Steps | None = Field(
         None, description="From a rescue until the robot returns; none for never"
     )
-    events: Annotated[tuple[Event, ...], BeforeValidator(lambda events: events or ())] = Field(
+    events: Events = Field(
         (),
         max_length=MAX_EVENTS,
         description="Mappings of a `step` and `block_cells`, `unblock_cells`, `kill_robot` or"
@@ -153,7 +178,7 @@ class Settings(Options):
     )
     view_radius: int = Field(5, ge=1, le=32, description="Cells seen in each direction")
     reward: Literal["sparse", "shaped"] = Field("sparse", description="`sparse` or `shaped`")
-    reward_weights: RewardWeights = Field(
+    reward_weights: Weighting = Field(
         RewardWeights.model_construct(), description="Weights that replace those of `reward`"
     )
     team_reward: bool = Field(False, description="Give every robot the sum over the fleet")

@@ -34,7 +34,7 @@ def shaped_observations(batch: Batch, space: spaces.Space[Any], rows: Array) -> 
     """The kernel's rows in the chosen form, with one entry for each robot of each warehouse."""
     form = batch.given.observation
     if callable(form):
-        made = [_call(form, batch, index, space.shape) for index in range(len(rows))]
+        made = [_call(batch, index, space.shape) for index in range(len(rows))]
         return np.concatenate(made).astype(space.dtype, copy=False)
     rows = rows.reshape(-1, batch.columns)
     if form in ("flat", "compact"):
@@ -90,15 +90,15 @@ def as_routes_one_by_one(actions: Any, names: Any, route_length: int) -> Array:
 
 
 def _probe_space(settings: Settings) -> spaces.Space[Any]:
-    assert callable(settings.observation)
     probe = Batch(settings, 1, fixed_fleet=False)
     probe.reset({0: 0}, {})
     probe.begin()
-    sample = _call(settings.observation, probe, 0, None)
+    sample = _call(probe, 0, None)
     return spaces.Box(-np.inf, np.inf, sample.shape[1:], np.float32)
 
 
-def _call(function: Any, batch: Batch, index: int, shape: tuple[int, ...] | None) -> Array:
+def _call(batch: Batch, index: int, shape: tuple[int, ...] | None) -> Array:
+    function: Any = batch.episode(index).problem.settings.observation
     made = np.asarray(function(batch.view(index)))
     if made.shape != (batch.robots, *(made.shape[1:] if shape is None else shape)):
         raise ValueError(

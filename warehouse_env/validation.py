@@ -10,6 +10,7 @@ from typing import Any
 import pydantic
 
 _LONGEST_CALL = 2000
+_CONSTANTS = {"true": True, "false": False, "none": None}
 _MOST_PROBLEMS, _MOST_CHOICES = 5, 100  # in one message
 
 
@@ -29,6 +30,8 @@ class Options(pydantic.BaseModel):
     def _as_meant(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
         """Flags and files spell `None` as a word, and words in any case. `True` is no number."""
         annotation = cls.model_fields[str(info.field_name)].annotation
+        if value is False and "off" in _keywords(annotation):  # as YAML reads a bare `off`
+            return "off"
         if isinstance(value, bool) and bool not in (annotation, *typing.get_args(annotation)):
             raise ValueError(f"takes no truth value, so not {value}")
         if not isinstance(value, str):
@@ -73,11 +76,15 @@ def listing(names: list[str]) -> str:
     return ", ".join(shown) or "none"
 
 
+def plain_name(name: object) -> str:
+    """As in Python, from a file that may write it as `Max-Cycles`."""
+    return str(name).strip().lower().replace("-", "_")
+
+
 def lower_names(values: Mapping[Any, Any]) -> dict[str, Any]:
-    """Names as in Python, from a file that may write them as `Max-Cycles`."""
     named: dict[str, Any] = {}
     for name, value in values.items():
-        if (name := str(name).strip().lower().replace("-", "_")) in named:
+        if (name := plain_name(name)) in named:
             raise ValueError(f"{name!r:.80} is given twice")
         named[name] = value
     return named
@@ -88,8 +95,11 @@ def check_format(found: object, ours: int) -> None:
         raise ValueError(f"has format {found!r:.60}; this fleetgym reads format {ours}")
 
 
-def parse_call(text: str) -> tuple[str, dict[str, Any]]:
+def parse_call(text: str, untyped: bool = False) -> tuple[str, dict[str, Any]]:
     """Split `name(key=value, ...)` into the name and its keywords. Nothing is evaluated.
+
+    A bare word is text. For `untyped` code, which would take "false" as true, the words true, false
+    and none are Python's values.
 
     >>> parse_call("ecbs(window=None, traffic=reservations)")
     ('ecbs', {'window': None, 'traffic': 'reservations'})
@@ -104,7 +114,7 @@ def parse_call(text: str) -> tuple[str, dict[str, Any]]:
             call = ast.parse(f"f({rest}", mode="eval").body
         if not isinstance(call, ast.Call) or call.args or not isinstance(call.func, ast.Name):
             raise ValueError
-        keywords = {word.arg: _literal(word.value) for word in call.keywords if word.arg}
+        keywords = {word.arg: _literal(word.value, untyped) for word in call.keywords if word.arg}
         if len(keywords) < len(call.keywords):
             raise ValueError
         return name.strip(), keywords
@@ -114,8 +124,10 @@ def parse_call(text: str) -> tuple[str, dict[str, Any]]:
         raise ValueError(f"Cannot read {text!r:.200}: write it as {form}.") from None
 
 
-def _literal(node: ast.expr) -> Any:
-    return node.id if isinstance(node, ast.Name) else ast.literal_eval(node)
+def _literal(node: ast.expr, untyped: bool) -> Any:
+    if not isinstance(node, ast.Name):
+        return ast.literal_eval(node)
+    return _CONSTANTS.get(node.id.lower(), node.id) if untyped else node.id
 
 
 def _describe(problem: Any) -> str:
@@ -124,4 +136,6 @@ def _describe(problem: Any) -> str:
         message = str(problem["ctx"]["error"])
     else:
         message = f"{problem['msg']}, not {str(problem['input'])[:60]}"
+    if len(problem["loc"]) > 1 and isinstance(item := problem["loc"][1], int):
+        message += f" (item {item + 1})"
     return f"{place}: {message}" if place else message

@@ -13,10 +13,11 @@ from warehouse_env.batch import Batch, Outputs
 from warehouse_env.compiled import Array
 from warehouse_env.dispatch import oldest_of_each_pickup
 from warehouse_env.engine import OUT_OF_TIME, SOLVED
-from warehouse_env.episode import Snapshot
+from warehouse_env.episode import Snapshot, changes_in
 from warehouse_env.monitor.metrics import metrics
 from warehouse_env.render import render
 from warehouse_env.scenarios import load_settings
+from warehouse_env.settings import Settings
 from warehouse_env.truth import global_state
 from warehouse_env.view import View
 
@@ -86,7 +87,11 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
             seeds = [None] * self.warehouses
         if np.shape(seeds) != (self.warehouses,):
             raise ValueError(f"Give one seed, or one for each of the {self.warehouses} warehouses.")
-        changes = (options or {}).get("settings", {})
+        if not np.all((options or {}).get("reset_mask", True)):
+            raise ValueError(
+                "reset_mask: warehouses are reset together, and restart by themselves."
+            )
+        changes = changes_in(options)
         self._batch.reset(dict(enumerate(seeds)), changes)
         self._changes, self._ended = changes, []
         return self._by_slot(self._batch.begin())
@@ -117,6 +122,10 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
 
     def view(self, warehouse: int = 0) -> View:
         return self._batch.view(warehouse)
+
+    def episode_settings(self, warehouse: int = 0) -> Settings:
+        """`settings`, with the changes that a reset or the curriculum made for this episode."""
+        return self._batch.episode(warehouse).problem.settings
 
     def assign(self, pairs: Iterable[Any], warehouse: int = 0) -> None:
         self._batch.assign(warehouse, pairs)

@@ -7,7 +7,7 @@ import numpy as np
 
 from warehouse_env.compiled import Array, frozen, records
 from warehouse_env.coordinator.book import Extent, extent_of
-from warehouse_env.coordinator.state import Lease
+from warehouse_env.coordinator.state import SUMMARY, Lease
 from warehouse_env.layout.distances import Distances, look_up, new_distances
 from warehouse_env.layout.grid import NOBODY, NOWHERE, Layout
 from warehouse_env.layout.roads import Access, new_roads, set_all_access
@@ -27,6 +27,9 @@ def order_records(book: Array, base: int, numbers: Array) -> Array:
     for field in ("created", "pickup", "dropoff"):
         orders[field] = book[field][rows]
     return orders
+
+
+_WIDEST_REACH = SUMMARY.names.index("widest_reach")  # type: ignore[union-attr]
 
 
 class MapState(NamedTuple):
@@ -81,7 +84,7 @@ class View:
             goal_weights=problem.goal_weights,
             action_masks=frozen(fleet.masks),
             robots=frozen(fleet.robots),
-            padded_reach=frozen(fleet.reach[:, : fleet.summary.item()[0]]),
+            padded_reach=frozen(fleet.reach[:, : fleet.summary.item()[_WIDEST_REACH]]),
             upcoming=frozen(fleet.upcoming),
             _shut=shut,
             _distances=world.distances,

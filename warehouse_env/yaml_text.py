@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -20,6 +20,18 @@ def read_mapping(path: Path) -> dict[Any, Any]:
     if not isinstance(content, dict):
         raise FileError(path, "expected `name: value` pairs")
     return content
+
+
+class Entry(NamedTuple):
+    line: int
+    is_blank: bool
+
+
+def entries(path: Path) -> dict[str, Entry]:
+    """Where each name stands, in a file that `read_mapping` has accepted."""
+    root: Any = yaml.compose(read_text(path), _Loader)
+    pairs = root.value
+    return {key.value: Entry(key.start_mark.line + 1, value.value == "") for key, value in pairs}
 
 
 def parse_yaml(text: str, source: object) -> Any:

@@ -3,12 +3,13 @@
 import os
 import shutil
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from baselines.driver import Driver, row_of
+from baselines.driver import Driver
+from baselines.rows import row_of, stacked
 from warehouse_env import WarehouseVectorEnv
 
 
@@ -90,7 +91,8 @@ def _episodes(envs: WarehouseVectorEnv, driver: Driver, seed: int) -> Iterator[d
         frames.append((observations, infos["action_mask"]))
         steps.append((routes.reshape(envs.action_space.shape), rewards, terminated, truncated))
         ended = terminated[0] or truncated[0]
-    seen, masks, *parts = map(_by_robot, (*zip(*frames, strict=True), *zip(*steps, strict=True)))
+    columns = *zip(*frames, strict=True), *zip(*steps, strict=True)
+    seen, masks, *parts = (stacked(column, axis=1) for column in columns)
     names = ("actions", "rewards", "terminations", "truncations")
     for robot in range(envs.robots):
         yield {
@@ -99,9 +101,3 @@ def _episodes(envs: WarehouseVectorEnv, driver: Driver, seed: int) -> Iterator[d
             "infos": {"action_mask": masks[robot]},
             **{name: part[robot] for name, part in zip(names, parts, strict=True)},
         }
-
-
-def _by_robot(steps: tuple[Any, ...]) -> Any:
-    if isinstance(steps[0], Mapping):
-        return {name: np.stack([step[name] for step in steps], axis=1) for name in steps[0]}
-    return np.stack(steps, axis=1)

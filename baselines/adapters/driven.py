@@ -36,6 +36,7 @@ class DrivenEnv(gymnasium.Env[Any, Any]):
     def _begin(self, seed: int | None, options: dict[str, Any] | None) -> None:
         """The same seed gives the same day, and the same policy, as in `fleetgym run`."""
         self._observations, self._infos = self._envs.reset(seed=seed, options=options)
+        self.settings = self._envs.episode_settings()
         super().reset(seed=None if seed is None else int(seed))
         self._terminated = self._truncated = False
         seed = int(self.np_random.integers(2**62)) if seed is None else seed

@@ -1,12 +1,11 @@
 """Steps in which a warehouse that ends restarts at once, as most libraries expect."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from baselines.driver import row_of
+from baselines.rows import row_of, stacked
 from warehouse_env import WarehouseVectorEnv
 from warehouse_env.compiled import Array
 
@@ -44,9 +43,7 @@ def restarting_step(envs: Any, actions: Array) -> Step:
     if not ended.any():
         final = None
     elif _restarts_itself(envs.unwrapped):
-        final = Frame(
-            _stacked(infos["final_obs"][ended]), infos["final_info"]["action_mask"][ended]
-        )
+        final = Frame(stacked(infos["final_obs"][ended]), infos["final_info"]["action_mask"][ended])
     elif ended.all():
         # Copied, since a wrapper may reuse its buffer in the step that restarts them.
         final = Frame(row_of(observations, ended), frame.masks)
@@ -59,9 +56,3 @@ def restarting_step(envs: Any, actions: Array) -> Step:
 
 def _restarts_itself(envs: WarehouseVectorEnv) -> bool:
     return envs.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP
-
-
-def _stacked(rows: Array) -> Any:
-    if isinstance(rows[0], Mapping):
-        return {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    return np.array(rows.tolist())

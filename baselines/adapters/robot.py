@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from baselines.adapters.driven import DrivenEnv
-from baselines.driver import Driver, row_of
+from baselines.driver import Driver
+from baselines.rows import row_of
 from warehouse_env import View
 from warehouse_env.compiled import Array
 from warehouse_env.obstacle import Obstacle

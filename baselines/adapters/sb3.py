@@ -7,7 +7,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
 from baselines.adapters.restarts import Step, restarting_step, warehouses_of
-from baselines.driver import row_of
+from baselines.rows import row_of
 from warehouse_env import EpisodeError
 from warehouse_env.compiled import Array
 

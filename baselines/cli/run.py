@@ -11,7 +11,7 @@ from baselines.cli.flags import Policies, labelled
 from baselines.cli.terminal import mention_earlier, say, screen, warn
 from baselines.compare.domains import domain_of, domains
 from baselines.compare.episode import PolicyError, play
-from baselines.compare.experiment import Experiment
+from baselines.compare.experiment import Experiment, is_experiment_file
 from baselines.compare.formats import show
 from baselines.compare.plan import Run, plan_runs
 from baselines.compare.stopwatch import Stopwatch
@@ -74,6 +74,8 @@ def replay(
 
 
 def _plan(scenario: str | None, policies: Any, seed: int, settings: dict[str, Any]) -> list[Run]:
+    if scenario and is_experiment_file(Path(scenario)):
+        raise ValueError(f"{scenario} is an experiment file: use `fleetgym compare`.")
     policies = policies or domain_of(scenario or "small").policies[-1]
     experiment = Experiment().changed(
         policies=policies, scenarios=scenario, seeds=[seed], settings=settings

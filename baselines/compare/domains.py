@@ -6,7 +6,7 @@ from pathlib import Path
 
 from baselines.compare.warehouse import WAREHOUSE
 from baselines.domain import Domain
-from warehouse_env.validation import unknown
+from warehouse_env.validation import as_spelled, unknown
 
 
 @functools.cache
@@ -24,6 +24,7 @@ def setting_names(domain: Domain) -> list[str]:
 
 
 def domain_of(scenario: str) -> Domain:
+    scenario = as_spelled(scenario, scenario_names())
     path = Path(scenario)
     for domain in domains().values():
         if scenario in domain.scenarios or path.suffix.lower() in domain.suffixes:

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
+from baselines.compare.building import is_model_file, split_options
 from baselines.compare.domains import scenario_names
-from baselines.compare.entrants import is_model_file, split_options
 from baselines.compare.values import read_sweep
 from warehouse_env.files import FileError, is_file, named_in
 from warehouse_env.layout.maps import names_a_file
-from warehouse_env.validation import Options, as_spelled, check_format, lower_names
+from warehouse_env.validation import Options, as_spelled, check_format, lower_names, plain_name
 from warehouse_env.yaml_text import read_mapping
 
 FORMAT = 1
@@ -39,7 +39,11 @@ def _seeds(value: Any) -> Any:
         return tuple(range(value))
     if isinstance(value, str) or not isinstance(value, Iterable):
         raise ValueError(f"must be a count or a list of seeds, not {value!r:.60}")
-    if not (seeds := tuple(value)) or len(set(map(str, seeds))) < len(seeds):
+    return tuple(value)
+
+
+def _each_once(seeds: tuple[int, ...]) -> tuple[int, ...]:
+    if not seeds or len(set(seeds)) < len(seeds):
         raise ValueError("must list at least one seed, and each only once")
     return seeds
 
@@ -93,7 +97,9 @@ def _variant(item: Any) -> Variant:
     return variant.model_copy(update={"settings": variant.settings | values})
 
 
-Seeds = Annotated[tuple[Annotated[int, Field(ge=0)], ...], BeforeValidator(_seeds)]
+Seeds = Annotated[
+    tuple[Annotated[int, Field(ge=0)], ...], BeforeValidator(_seeds), AfterValidator(_each_once)
+]
 
 
 class Experiment(Options):
@@ -124,7 +130,8 @@ def is_experiment_file(path: Path) -> bool:
     """As against a scenario file, which is YAML too."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         return False
-    return any(str(name).lower() in Experiment.model_fields for name in read_mapping(path))
+    telling = Experiment.model_fields.keys() - {"name"}
+    return any(plain_name(name) in telling for name in read_mapping(path))
 
 
 def read_experiment(path: Path) -> Experiment:
@@ -162,6 +169,8 @@ def _anchored(experiment: Experiment, file: Path) -> Experiment:
         ((label, text),) = item.items() if isinstance(item, dict) else [(item, item)]
         if not isinstance(text, str):
             raise ValueError(f"policies: expected text such as ecbs(window=10), not {text!r:.60}")
+        if text.count("(") > text.count(")"):
+            raise ValueError(f"policies: {text!r:.60} is cut short; within [...], put it in quotes")
         name, _ = split_options(text)
         return {label: beside(name) + text[len(name) :] if is_model_file(name) else code(text)}
 

@@ -11,8 +11,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from warehouse_env.files import user_path
+
 _OWN_PACKAGES = ("warehouse_env", "baselines")
 _NOT_INPUTS = (".pyc", ".nbi", ".nbc")  # compiled code follows its source
+_READING = ("open", "os.listdir", "os.scandir")
+_IMPORTERS = ("importlib", "importlib_metadata")
 
 
 def digest(*parts: object) -> str:
@@ -27,12 +31,20 @@ def digest(*parts: object) -> str:
 def file_digest(path: str | Path) -> str:
     """Empty for what is no readable file."""
     try:
-        if not (path := Path(path).expanduser()).is_file():
+        if not (path := user_path(path)).is_file():
             return ""
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:20]
-    except (OSError, ValueError, RuntimeError):  # the last for a home that is unknown
+    except (OSError, ValueError):
         return ""
+
+
+def input_digest(path: str) -> str:
+    """Of a file, or of the names in a folder."""
+    try:
+        return digest(sorted(each.name for each in Path(path).iterdir()))
+    except (OSError, ValueError):
+        return file_digest(path)
 
 
 @functools.cache
@@ -65,12 +77,12 @@ def versions() -> dict[str, str]:
 
 def unchanged(inputs: Mapping[str, str], seen: dict[str, str]) -> bool:
     """Whether files still have these digests. `seen` saves reading one twice."""
-    seen.update({path: file_digest(path) for path in inputs.keys() - seen.keys()})
+    seen.update({path: input_digest(path) for path in inputs.keys() - seen.keys()})
     return all(seen[path] == was for path, was in inputs.items())
 
 
 class Inputs:
-    """The user's modules and data files that this process has read: helpers, weights, tables."""
+    """The user's modules, files and folders that this process has read or looked for."""
 
     def __init__(self) -> None:
         self.watching = False
@@ -85,14 +97,20 @@ class Inputs:
         """Each file as it was when first noticed."""
         modules = (sys.modules[name] for name in set(sys.modules) - self._loaded_before)
         sources = {getattr(module, "__dict__", {}).get("__file__") or "" for module in modules}
-        for name in self._opened | sources:
+        for name in self._opened | (sources - {""}):
             path = str(Path(name).absolute())
-            if not (path in self._digests or path.startswith(self._elsewhere)):
-                self._digests[path] = "" if path.endswith(_NOT_INPUTS) else file_digest(path)
-        return {path: found for path, found in self._digests.items() if found}
+            ignored = path.startswith(self._elsewhere) or path.endswith(_NOT_INPUTS)
+            if not (ignored or path in self._digests):
+                self._digests[path] = input_digest(path)
+        return dict(self._digests)
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and self.watching and not isinstance(arguments[0], int):
-            path, _, flags = arguments
-            if not flags & (os.O_WRONLY | os.O_RDWR):
-                self._opened.add(os.fsdecode(path))
+        if not self.watching or event not in _READING or isinstance(arguments[0], int):
+            return
+        if event == "open":
+            is_input = not arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        else:  # the import system lists every folder on `sys.path`
+            caller = sys._getframe(1).f_globals.get("__name__", "")
+            is_input = caller.partition(".")[0] not in _IMPORTERS
+        if is_input:
+            self._opened.add(os.fsdecode(arguments[0] or "."))

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from baselines.rows import stacked
+
 
 def check_model_file(path: Path) -> None:
     """Looks at the archive's index only: nothing in it runs."""
@@ -62,11 +64,10 @@ class SharedModel:
         return {agent: action for agent, action in named if agent in observations}
 
     def _batch(self, rows: list[Any]) -> Any:
-        if isinstance(rows[0], dict):
-            return {part: np.stack([row[part] for row in rows]) for part in rows[0]}
-        if rows[0].shape != (trained := self._network.observation_space.shape):
+        trained = self._network.observation_space.shape
+        if not isinstance(rows[0], dict) and rows[0].shape != trained:
             raise ValueError(
                 f"The model takes observations of shape {trained}, not {rows[0].shape}:"
                 " set `observation` and `view_radius` as in training."
             )
-        return np.stack(rows)
+        return stacked(rows)

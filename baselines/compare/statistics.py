@@ -41,7 +41,7 @@ class Standing:
     verdict: str = ""
 
     def mean(self, metric: str) -> float | None:
-        known = [row[metric] for row in self.finished if row.get(metric) is not None]
+        known = [row[metric] for row in self.finished if isinstance(row.get(metric), int | float)]
         return float(np.mean(known)) if known else None
 
 

@@ -19,7 +19,7 @@ _HEADINGS = {
     "trip_max": "longest trip, s",
     "frozen": "frozen runs",
     "solved": "solved runs",
-    "cpu_ms_per_step": "CPU of the policy, ms a step",
+    "cpu_ms_per_step": "CPU of the policy with its set-up, ms a step",
     "decision_ms_median": "median decision, ms",
     "decision_ms_p95": "p95 decision, ms",
 }
@@ -200,9 +200,9 @@ def _overall(results: Results) -> list[Table]:
 def _published(results: Results) -> list[Table]:
     rows = []
     for ranking in results.rankings:
-        ours = {each.policy: each for each in ranking.standings}
+        ours = {each.policy.casefold(): each for each in ranking.standings}
         for policy, figure in ranking.case.published.items():
-            if each := ours.get(policy):
+            if each := ours.get(policy.casefold()):
                 score = None if each.failed else each.score
                 ratio = f"{score.mean / figure:.2f}" if score and figure else "-"
                 found = interval(score, _places(ranking)) if score else each.verdict

@@ -4,7 +4,7 @@ import numpy as np
 
 from baselines.execution.plans import Plans
 from baselines.search.configurations import search_configurations
-from baselines.search.pibt_step import Crowd
+from baselines.search.crowd import Crowd
 from baselines.search.query import NO_WINDOW, Query
 from warehouse_env import Job, View
 from warehouse_env.compiled import Array
@@ -40,6 +40,8 @@ class Escapes:
         if (bests * on_job).any():
             bests *= on_job
         if (paths := _search(self._crowd, query, distances, bests)) is None:
+            paths = _search(_with_sidings(self._crowd), query, distances, bests)
+        if paths is None:
             self._retry_step = view.step + (_FIRST_RETRY_STEPS << min(self._failures, 20))
             self._failures += 1
         else:
@@ -61,6 +63,13 @@ class Escapes:
 
 def _is_stuck(view: View, plans: Plans) -> bool:
     return bool(view.step - plans.tally["progress_step"][0] >= _STUCK_STEPS)
+
+
+def _with_sidings(crowd: Crowd) -> Crowd:
+    """In an aisle with no way round, robots can pass only if one steps into a bay."""
+    agents = crowd.agents.copy()
+    agents["sidings"] = True
+    return crowd._replace(agents=agents)
 
 
 def _search(crowd: Crowd, query: Query, distances: Distances, bests: Array) -> Array | None:

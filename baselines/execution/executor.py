@@ -18,10 +18,10 @@ from baselines.execution.plans import (
     with_capacity,
 )
 from baselines.execution.survey import Need, survey
-from baselines.execution.tables import Tables
+from baselines.execution.tables import Tables, needs_sidings
 from baselines.execution.turns import new_turns
-from baselines.policy import as_actions
-from baselines.search.pibt_step import DeadEnds, new_crowd
+from baselines.policy import as_actions, check_warehouse
+from baselines.search.crowd import DeadEnds, new_crowd
 from baselines.search.query import NO_WINDOW, Query
 from baselines.search.rollout import roll_out
 from warehouse_env import Lease, View
@@ -29,6 +29,7 @@ from warehouse_env.compiled import Array
 from warehouse_env.layout.distances import Distances
 from warehouse_env.layout.roads import Roads
 
+_NEVER = 1 << 31  # later than any step
 _ONE_SHOT_BUDGET = 20_000_000
 _WINDOW_PATIENCE = 7  # failures in a row, after which a windowed search is tried less often
 _WINDOW_DOUBLINGS = 5
@@ -66,6 +67,7 @@ class Executor:
         """Called at the end of `reset`, for a planner's own set-up."""
 
     def reset(self, view: View, seed: int | None = None) -> None:
+        check_warehouse(self, view)
         options, cells, robots = self.options, view.layout.size, len(view.agents)
         window = options.window
         if window == "auto" and (window := self.default_window(view)) is not None:
@@ -85,7 +87,9 @@ class Executor:
         revealed = view.goals.shape[1] if self.looks_past_goal and not self._rules.piecemeal else 1
         self._plans = new_plans(cells, robots, revealed, view.route_length + 2)
         self._turns = new_turns(view, options)
-        self._tables = Tables(view, options.endpoint_rule)
+        lifted = self.coordinated and options.recovery and needs_sidings(view)
+        self.endpoint_rule = options.endpoint_rule and not lifted
+        self._tables = Tables(view, self.endpoint_rule)
         self.random = np.random.default_rng(seed)
         self._next_call = self._retry_step = view.step
         self._failures = 0
@@ -204,7 +208,7 @@ class Executor:
                 self._failures = 0
                 targets = self._plans.tracks["target"]
                 if not rolling and (paths[:, -1] == targets[query.robots]).all():
-                    self._next_call = NO_WINDOW << 2
+                    self._next_call = _NEVER
                 return paths
             if not rolling or self.options.fallback:
                 self._back_off(step)

@@ -53,7 +53,11 @@ class ExecutionOptions(Options):
     home_if_nearer: bool = Field(
         True, description="Wait at home when that is nearer the station than the free waiting cell"
     )
-    endpoint_rule: bool = Field(True, description="Paths may end in a bay, but never cross one")
+    endpoint_rule: bool = Field(
+        True,
+        description="Paths may end in a bay, but never cross one. `recovery` lifts this for orders"
+        " on a floor that is one lane with no junction",
+    )
     silent_robots: Literal["guard", "trust"] = Field(
         "guard",
         description="`guard` keeps clear of a silent robot's reach;"

@@ -14,15 +14,17 @@ from baselines.learned.model import SHIPPED, SUFFIX, Model
 from baselines.learned.surroundings import ACTIONS, new_frames, write_surroundings
 from baselines.learned.traffic import TRAFFIC_SIZE, new_traffic, note_jams, write_traffic
 from baselines.planners.flow.lanes import WAIT_COST, learn_lanes
-from baselines.policy import as_actions
+from baselines.policy import as_actions, check_warehouse
 from baselines.search.query import Query
 from warehouse_env import Observer, View
 from warehouse_env.compiled import Array
 from warehouse_env.layout.distances import Distances
+from warehouse_env.layout.grid import NOWHERE
 from warehouse_env.validation import Options
 
 _BUILDER = {"observation": "flat", "view_radius": surroundings.RADIUS, "move_costs": "lanes"}
 _ONE_WAY = 20  # the price of opposing traffic, where no shield parts robots that meet head-on
+_GIVING_WAY = 0.1  # the chance, each step, that a robot on its goal heeds one beside it
 # (robots, size) inputs and (robots, 5) allowed moves -> a score for each move, all in their frames
 Chooser = Callable[[Array, Array], Array]
 
@@ -99,6 +101,8 @@ class Learned(NetworkDriver, Stepwise):
 
     def prepare(self, view: View) -> None:
         self.look(view, learn_lanes(view, self.random))
+        if not self.endpoint_rule:
+            self.observer.tables.roads.is_bay.fill(False)
         self.guide(view, self.observer.tables, WAIT_COST)
         self._traffic = new_traffic(view.layout.size, len(view.agents), view.service_steps)
 
@@ -137,6 +141,7 @@ class LearnedLocal(NetworkDriver):
         self.load(choose)
 
     def reset(self, view: View, seed: int | None = None) -> None:
+        check_warehouse(self, view)
         self.random = np.random.default_rng(seed)
         self.look(view, learn_lanes(view, self.random, _ONE_WAY))
         self._memory = new_memory(view.cells)
@@ -153,5 +158,17 @@ class LearnedLocal(NetworkDriver):
         write_local(self._memory, self.frames, self.observer.tables, robots, rows, inputs)
         unmasked = np.take_along_axis(view.action_masks, self.true_actions(), axis=1) > 0
         moves = self.scores(inputs, self.frames.allowed & unmasked, view.step).argmax(axis=1)
+        if view.task == "one_shot" and not self._choose:
+            moves[self._resting(view)] = 0
         self._memory.last["tried"] = moves
         return moves
+
+    def _resting(self, view: View) -> Array:
+        """Stepping off a goal and back cost the network nothing, so it never learned to stay.
+
+        A robot beside this one may want to pass, or be resting too: it cannot tell.
+        """
+        beside = view.layout.neighbours[view.cells, 1:]
+        has_company = np.isin(beside, view.cells[view.cells != NOWHERE]).any(axis=1)
+        gives_way = has_company & (self.random.random(len(beside)) < _GIVING_WAY)
+        return (view.cells == view.goal) & ~gives_way

@@ -53,12 +53,12 @@ class Shield:
     """
 
     def __init__(self, policy: Any, **options: Any) -> None:
-        from baselines.compare import entrants  # slow to import, and planners do without it
+        from baselines.compare.building import build, label_of  # planners do without it
 
         built = isinstance(policy, Policy) and not isinstance(policy, type)
-        self.policy = policy if built else entrants.build(policy)
+        self.policy = policy if built else build(policy)
         self._settler = _Settler(**options)
-        self.__name__ = f"shielded {entrants.label_of(policy)}"
+        self.__name__ = f"shielded {label_of(policy)}"
 
     def reset(self, view: View, seed: int | None = None) -> None:
         self._settler.reset(view, seed)
@@ -70,6 +70,7 @@ class Shield:
         if isinstance(wishes, Mapping):
             if strangers := wishes.keys() - set(view.agents):
                 raise ValueError(f"{who} named an unknown agent, {min(strangers, key=str)!r}.")
+            wishes = {agent: _first_move(wish, view) for agent, wish in wishes.items()}
             scored = any(np.ndim(wish) for wish in wishes.values())
             wishes = [wishes.get(agent, _ONE_HOT[0] if scored else 0) for agent in view.agents]
         self._settler.wishes = _as_scores(wishes, len(view.agents), who)
@@ -101,6 +102,12 @@ class VectorShield(VectorWrapper):
         for settler, wishes in zip(settlers, scores, strict=True):
             settler.wishes = wishes
         return self.env.step(self._settlers.act())
+
+
+def _first_move(wish: Any, view: View) -> Any:
+    """Of a route; anything else stays as it is."""
+    is_route = view.route_length > 1 and np.shape(wish) == (view.route_length,)
+    return wish[0] if is_route and np.asarray(wish).dtype.kind in "iu" else wish
 
 
 def _as_scores(wishes: Any, robots: int, who: str) -> Array:

@@ -22,15 +22,15 @@ class Problem:
     obstacles: frozenset[int]  # where other robots stand, and will not move for this plan
     window: int | None  # steps that must be free of conflicts; None for all
     view: View
+    budget: int | None = None  # expansions that the built-in planners would allow themselves
+    endpoint_rule: bool = True
 
     def successors(self, cell: int, goal: int) -> list[int]:
         """Where a robot bound for a goal can be one step later; staying comes first."""
-        is_bay = self.view.layout.is_bay
         moves = [beside for beside in self.view.moves[cell, 1:].tolist() if beside != NOWHERE]
-        return [
-            cell,
-            *(c for c in moves if c not in self.obstacles and (c == goal or not is_bay[c])),
-        ]
+        if self.endpoint_rule:
+            moves = [c for c in moves if c == goal or not self.view.layout.is_bay[c]]
+        return [cell, *(c for c in moves if c not in self.obstacles)]
 
 
 Paths = Sequence[Sequence[int]]
@@ -53,6 +53,8 @@ def planner(function: Callable[[Problem], Paths | None]) -> type[Executor]:
                 obstacles=frozenset(query.fixed[:, -1].tolist()),
                 window=None if query.window == NO_WINDOW else query.window,
                 view=self.view,
+                budget=query.budget,
+                endpoint_rule=self.endpoint_rule,
             )
             if (paths := function(problem)) is None:
                 return None

@@ -26,6 +26,7 @@ from warehouse_env.compiled import Array, inlined, kernel, records, routine
 from warehouse_env.layout.distances import Distances
 
 _END = -1
+_CURSOR = records(agent=np.int64, pair=np.int64)
 _UP, _DOWN = 0, 1
 # A node is its paths, and the one pair that it adds to the `depth - 1` above it.
 NODE = records(cost=np.int64, depth=np.int64, high=np.int64, low=np.int64)
@@ -40,7 +41,7 @@ class Priorities(NamedTuple):
     size: Array  # (1,)
     seen: Array  # (robots,) scratch
     found: Array  # (2, robots) the results of `_walk` in each direction
-    cursors: Array  # (robots, 2) scratch
+    cursors: Array  # (robots,) _CURSOR, scratch
 
 
 class Stack(NamedTuple):
@@ -63,7 +64,7 @@ class Pbs(SearchingPlanner):
             size=np.zeros(1, np.int64),
             seen=np.zeros(robots, np.bool_),
             found=np.empty((2, robots), np.int64),
-            cursors=np.empty((robots, 2), np.int64),
+            cursors=np.empty(robots, _CURSOR),
         )
 
     def solve(self, query: Query, distances: Distances) -> bool:
@@ -138,19 +139,20 @@ def _give_way(
 def _walk(pairs: Priorities, start: int, direction: int) -> int:
     """List an agent and all above or below it, each after those beyond it. Returns their number."""
     count = depth = 0
-    pairs.cursors[0, 0], pairs.cursors[0, 1] = start, pairs.heads[start, direction]
+    pairs.cursors[0].agent, pairs.cursors[0].pair = start, pairs.heads[start, direction]
     while depth >= 0:
-        pair = pairs.cursors[depth, 1]
+        pair = pairs.cursors[depth].pair
         if pair == _END:
-            pairs.found[direction, count] = pairs.cursors[depth, 0]
+            pairs.found[direction, count] = pairs.cursors[depth].agent
             count, depth = count + 1, depth - 1
             continue
-        pairs.cursors[depth, 1] = pairs.links[pair, direction]
+        pairs.cursors[depth].pair = pairs.links[pair, direction]
         agent = pairs.ends[pair, direction]
         if not pairs.seen[agent]:
             pairs.seen[agent] = True
             depth += 1
-            pairs.cursors[depth, 0], pairs.cursors[depth, 1] = agent, pairs.heads[agent, direction]
+            pairs.cursors[depth].agent = agent
+            pairs.cursors[depth].pair = pairs.heads[agent, direction]
     for agent in pairs.found[direction, :count]:
         pairs.seen[agent] = False
     return count

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from baselines.policy import as_actions
+from baselines.policy import as_actions, check_warehouse
 from warehouse_env import View
 from warehouse_env.compiled import Array
 from warehouse_env.validation import Options
@@ -19,6 +19,7 @@ class Random:
         self._random = np.random.default_rng()
 
     def reset(self, view: View, seed: int | None = None) -> None:
+        check_warehouse(self, view)
         self._random = np.random.default_rng(seed)
 
     def act(self, observations: Mapping[str, Any], view: View) -> dict[str, Any]:

@@ -45,6 +45,8 @@ def write_replays(
     elif path.suffix.lower() == ".html":
         content = player(replays, start).encode()
     else:
+        if start or steps != GIF_STEPS:
+            raise ValueError("A .replay file holds the whole run: drop start and steps.")
         content = replay_bytes(first)
     return publish(path.parent, {path.name: content})
 

@@ -7,12 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from warehouse_env.compiled import Array
+from warehouse_env.render.image import CLOSED_COLOUR, CLOSING_COLOUR
 from warehouse_env.validation import Options
 
 MAX_AGENT_STEPS = 10_000_000  # a browser holds them all, at about 40 bytes each
 FIELDS = ("cell", "believed", "goal", "look", "loaded", "heading")  # then the stage's details
 CELL, BELIEVED, GOAL, LOOK, LOADED, HEADING = range(len(FIELDS))
-CLOSURE_COLOURS = {"closing": "#f4c7c3", "closed": "#d9776c"}
+CLOSURE_COLOURS = {"closing": f"#{CLOSING_COLOUR}", "closed": f"#{CLOSED_COLOUR}"}
 DEADLOCK_COLOUR = "#e6007e"
 
 

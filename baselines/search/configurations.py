@@ -8,17 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baselines.search.pibt_step import (
-    OBSTACLE,
-    Crowd,
-    claim,
-    lift,
-    place,
-    rank_by_distance,
-    reorder,
-    set_obstacles,
-    settle,
-)
+from baselines.search.crowd import OBSTACLE, Crowd, lift, place, set_obstacles
+from baselines.search.pibt_step import claim, rank_by_distance, reorder, settle
 from baselines.search.query import Query
 from baselines.search.rollout import longest_away_first
 from warehouse_env.chance import scramble
@@ -27,6 +18,7 @@ from warehouse_env.layout.distances import Distances, steps_between
 from warehouse_env.layout.grid import NOBODY, NOWHERE
 
 _MOST_TRIES = 1 << 20
+_ANY_OPTIONS = 60  # divisible by every number of moves that an agent can have
 _RESTART_ONE_IN = 1000  # dead ends in the search; going back to the start escapes a bad branch
 # The constraints to try next: the first `depth` agents, with moves that are the digits of `count`.
 NODE = records(hash=np.int64, count=np.int64, parent=np.int32, step=np.int32, depth=np.int32)
@@ -132,7 +124,7 @@ def _propose(
         options = 0
         while options < 5 and crowd.choices[number, options] != NOWHERE:
             options += 1
-        cell = _nth_option(crowd, moves, number, (digits + node.hash % 60) % options)
+        cell = _nth_option(crowd, moves, number, (digits + node.hash % _ANY_OPTIONS) % options)
         feasible = feasible and claim(crowd, number, cell)
         digits //= options
         combinations *= options

@@ -2,16 +2,8 @@
 
 import numpy as np
 
-from baselines.search.pibt_step import (
-    OBSTACLE,
-    Crowd,
-    lift,
-    place,
-    rank_by_distance,
-    reorder,
-    set_obstacles,
-    settle,
-)
+from baselines.search.crowd import OBSTACLE, Crowd, lift, place, set_obstacles
+from baselines.search.pibt_step import rank_by_distance, reorder, settle
 from baselines.search.query import Query
 from warehouse_env.compiled import Array, inlined, kernel
 from warehouse_env.layout.distances import Distances
@@ -20,7 +12,8 @@ from warehouse_env.layout.grid import NOBODY, NOWHERE
 
 def longest_away_first(query: Query) -> Array:
     """Agents by steps since they were on their goals, then by a fixed hash of the robot."""
-    return np.argsort((query.robots * 40503 & 0xFFFFF) - (query.waited.astype(np.int64) << 20))
+    tie_break = query.robots * 40503 % (1 << 20)  # Knuth's multiplicative hash
+    return np.argsort(tie_break - (query.waited.astype(np.int64) << 20))
 
 
 def roll_out(crowd: Crowd, query: Query, distances: Distances, steps: int) -> Array:

@@ -1,7 +1,8 @@
 """The one space-time A*. A state is a cell, a step, and the goals reached so far.
 
 Among nodes within `factor` of the lowest f, the one with fewest conflicts is expanded; then the
-lowest f, the lowest h, and the lowest cell. With a factor of 1 that is plain A*, and optimal.
+lowest f, the lowest h, and the node made first. With a factor of 1 that is plain A*, and
+optimal.
 """
 
 from typing import NamedTuple
@@ -15,10 +16,12 @@ from warehouse_env.compiled import Array, Record, inlined, records, routine, sig
 from warehouse_env.layout.distances import Distances, steps_between, table_row
 from warehouse_env.layout.grid import NOWHERE
 from warehouse_env.layout.roads import onward
+from warehouse_env.settings import MAX_GOALS_REVEALED
 
 NO_NODE = -1
 _BY_CELL_NUMBER = (1, 3, 4, 2, 0)  # actions
 _BUCKETS = 8  # chains of nodes on each cell, by step
+_MOST_CHILDREN = 6  # one for each action, and a spare
 _FIELD_BITS = 14
 _FIELD = (1 << _FIELD_BITS) - 1  # also the longest detour
 _MOST_CONFLICTS = (1 << 11) - 1
@@ -63,9 +66,15 @@ def new_search(cells: int, capacity: int) -> Search:
         focus=heap.new_heap(capacity),
         beyond=heap.new_heap(capacity),
         open_at=np.zeros(_FIELD + 1, np.int32),
-        onward_steps=np.zeros(128, np.int64),
+        onward_steps=np.zeros(MAX_GOALS_REVEALED + 1, np.int64),
         state=np.zeros(1, STATE),
     )
+
+
+@inlined
+def is_full(search: Search) -> bool:
+    """Whether one more expansion might not fit."""
+    return search.state[0].nodes + _MOST_CHILDREN >= len(search.nodes)
 
 
 @routine
@@ -84,7 +93,7 @@ def search_path(
     """
     state = search.state[0]
     last = _begin(search, table, distances, start, goals, window)
-    while state.budget > 0 and state.nodes + 6 < len(search.nodes):
+    while state.budget > 0 and not is_full(search):
         index = _next_in_focus(search, factor)
         if index == NO_NODE:
             break

@@ -5,18 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.search import heap
-from baselines.search.pibt_step import (
-    NO_MOVE,
-    OBSTACLE,
-    Crowd,
-    DeadEnds,
-    lift,
-    new_crowd,
-    place,
-    set_choices,
-    set_obstacles,
-    settle,
-)
+from baselines.search.crowd import OBSTACLE, Crowd, DeadEnds, lift, new_crowd, place, set_obstacles
+from baselines.search.pibt_step import NO_MOVE, set_choices, settle
 from baselines.search.priorities import PATIENCE, dead_ends, priority
 from baselines.search.query import Query
 from warehouse_env import Job, View

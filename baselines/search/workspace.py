@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.search.query import Query
-from baselines.search.spacetime import NO_NODE, Search, new_search, search_path
+from baselines.search.spacetime import NO_NODE, Search, is_full, new_search, search_path
 from baselines.search.table import (
     HARD,
     Table,
@@ -92,7 +92,7 @@ def plan_agent(
     )
     table.weights[agent] = weight
     path = space.tally[0].pool_used
-    if state.nodes + 6 >= len(search.nodes) or (
+    if is_full(search) or (
         end != NO_NODE and path + _HEADER + search.nodes[end].step >= len(space.pool)
     ):
         state.budget = 0

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from baselines.training.floors import TRAINING_MAPS, draw_day
-from baselines.training.recipe import FIRST_SEED, Recipe
+from baselines.training.recipe import FIRST_SEED, RULED_OUT, Recipe
 from warehouse_env import Lease, View, parallel_env
 from warehouse_env.compiled import Array
 
@@ -126,4 +126,4 @@ class DriverRecipe(Recipe):
 
 
 def masked(logits: torch.Tensor, allowed: torch.Tensor) -> torch.Tensor:
-    return logits.masked_fill(~allowed, -1e4)
+    return logits.masked_fill(~allowed, RULED_OUT)

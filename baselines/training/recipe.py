@@ -12,6 +12,8 @@ from baselines.learned.model import Model
 from warehouse_env.compiled import Array
 
 FIRST_SEED = 2**32  # of the days trained on; tests and benchmarks use those below
+RULED_OUT = -1e4  # the logit of a forbidden action; minus infinity would give NaN gradients
+_CLIP = 0.2
 
 
 class Recipe:
@@ -63,3 +65,8 @@ class Recipe:
 def perceptron(*widths: int) -> nn.Sequential:
     pairs = itertools.pairwise(widths)
     return nn.Sequential(*[part for pair in pairs for part in (nn.Linear(*pair), nn.ReLU())][:-1])
+
+
+def clipped_gain(ratio: torch.Tensor, advantages: torch.Tensor) -> torch.Tensor:
+    """PPO's objective, for each sample."""
+    return torch.minimum(ratio * advantages, ratio.clamp(1 - _CLIP, 1 + _CLIP) * advantages)

@@ -10,14 +10,15 @@ from torch import nn
 from baselines.learned.drivers import LearnedLocal
 from baselines.planners.flow.lanes import STEP
 from baselines.training.practice import STRETCH_STEPS, Choice, Day, DriverRecipe, masked
-from baselines.training.recipe import perceptron
+from baselines.training.recipe import clipped_gain, perceptron
 from warehouse_env import Layout
 from warehouse_env.compiled import Array
 from warehouse_env.layout.distances import look_up
+from warehouse_env.layout.grid import NOWHERE
 
 _PENALTIES = {"goal": 0, "safety_stop": -0.3}
 _USUAL_COST, _MOST_GAIN = 2 * STEP, 4  # a closure can change cost-to-go by far more than a move
-_DISCOUNT, _TRACE, _CLIP, _ENTROPY = 0.95, 0.8, 0.2, 0.015
+_DISCOUNT, _TRACE, _ENTROPY = 0.95, 0.8, 0.015
 _VALUE_SCALE = 5  # brings the critic's outputs near 1
 _NEIGHBOURHOOD = np.add.outer(abs(np.arange(-2, 3)), abs(np.arange(-2, 3)))[None] <= 2
 
@@ -73,7 +74,7 @@ class LocalRecipe(DriverRecipe):
         before = masked(batch["logits"], batch["allowed"]).log_softmax(1)
         ratio = (now - before).gather(1, batch["moves"])[:, 0].exp()
         advantages = batch["advantages"] / batch["advantages"].std()
-        gain = torch.minimum(ratio * advantages, ratio.clamp(1 - _CLIP, 1 + _CLIP) * advantages)
+        gain = clipped_gain(ratio, advantages)
         entropy = -(now.exp() * now).sum(1)
         error = (self._values(batch["inputs"]) - batch["returns"]) / _VALUE_SCALE
         return (error.square() - gain - _ENTROPY * (1 - done / 2) * entropy).mean()
@@ -94,6 +95,7 @@ def _advantages(rewards: Array, values: Array) -> Array:
 def _sum_nearby(values: Array, cells: Array, layout: Layout) -> Array:
     """(steps, robots) Over the robots within two moves, itself included."""
     steps, grid = np.arange(len(cells))[:, None], np.zeros((len(cells), layout.size), np.float32)
-    grid[steps, cells] = values
+    present = cells != NOWHERE
+    grid[present.nonzero()[0], cells[present]] = values[present]
     sums = ndimage.correlate(grid.reshape(-1, *layout.kinds.shape), _NEIGHBOURHOOD, mode="constant")
     return sums.reshape(grid.shape)[steps, cells]

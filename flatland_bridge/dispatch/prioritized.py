@@ -10,8 +10,8 @@ from flatland_bridge.dispatch.plans import Plans
 from flatland_bridge.dispatch.prices import Prices, reward_tariffs
 from flatland_bridge.dispatch.schedule import NO_PLAN, Schedule
 from flatland_bridge.dispatch.table import FOREVER, Table, slot_after
-from flatland_bridge.network import NO_NODE, Network
-from flatland_bridge.view import Action, RailView
+from flatland_bridge.network import Network
+from flatland_bridge.view import Action, RailView, facing
 from warehouse_env.compiled import Array, kernel
 
 _RETRY_STEPS = 4  # between searches for a train that found no path
@@ -100,13 +100,8 @@ class PrioritizedDispatcher:
 
     def _bury_dead_pairs(self, view: RailView) -> None:
         """Two trains, each with the other's cell as its only way on, will never move again."""
-        nodes, at = view.network.nodes, view.trains["node"]
-        cornered = np.flatnonzero((at != NO_NODE) & (nodes["exits"][at] == 1) & ~self._dead)
-        here = nodes["resource"][at[cornered]].tolist()
-        ahead = nodes["resource"][view.network.moves[at[cornered]].max(axis=1)].tolist()
-        wanted = dict(zip(here, ahead, strict=True))
-        for train, resource in zip(cornered.tolist(), here, strict=True):
-            if wanted.get(wanted[resource]) == resource:
+        for train in facing(view):
+            if not self._dead[train]:
                 self._dead[train] = True
                 self.counts["dead_trains"] += 1
                 self._adopt(train, NO_PLAN)

@@ -194,7 +194,7 @@ def _push(search: _Search, index: int) -> None:
     steps = steps_to_cover(search.service, cells, label.progress) if cells else 0
     if index == query.budget or cells >= UNREACHABLE or label.first + steps > query.deadline:
         return
-    rest = _rest(search, label, steps) if cells else np.inf
+    rest = _price_via_stops(search, label, steps) if cells else np.inf
     direct = arrival_price(tariff, label.first + steps) + tariff.running * steps
     direct += tariff.skipped_stop * max(0, tariff.end_stop - label.next_stop)
     estimate = label.cost + min(rest, direct)
@@ -204,7 +204,7 @@ def _push(search: _Search, index: int) -> None:
 
 
 @inlined
-def _rest(search: _Search, label: Record, steps: int) -> float:
+def _price_via_stops(search: _Search, label: Record, steps: int) -> float:
     """The cheapest way on that serves a run of consecutive stops, on empty track."""
     timetable, tariff, legs = search.timetable, search.tariff, search.work.legs
     best = np.inf

@@ -7,10 +7,10 @@ import numpy as np
 from baselines.learned.model import Model
 from flatland_bridge.learned.driver import scores
 from flatland_bridge.learned.rules import PATIENCE, questions
-from flatland_bridge.network import NO_NODE, frozen
+from flatland_bridge.network import NO_NODE
 from flatland_bridge.training.simulator import advance
 from flatland_bridge.view import RailView, State, Timetable, deadlocked, steps_to_cover
-from warehouse_env.compiled import Array, kernel
+from warehouse_env.compiled import Array, frozen, kernel
 
 # Training pays two prices beside the reward's own.
 _STRANDED = 1500.0  # for not arriving. It is high because a real wreck strands others too.
@@ -18,7 +18,7 @@ _HASTE = 0.1  # a step of arriving later, however early
 
 _TOW_EVERY, _STANDOFF_STEPS = 8, 160
 _BREAKDOWN_RATES = (0, 1 / 1000, 1 / 500, 1 / 300)  # each train has one of these
-_BREAKDOWN_STEPS = (21, 52)
+_BREAKDOWN_STEPS = (21, 52)  # the range that Flatland draws from when told 20 to 50
 
 
 class Experience(NamedTuple):

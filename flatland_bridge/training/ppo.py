@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from baselines.training.recipe import Recipe, perceptron
+from baselines.training.recipe import RULED_OUT, Recipe, clipped_gain, perceptron
 from flatland_bridge import parallel_env
 from flatland_bridge.learned.driver import NAME, OBSERVATION
 from flatland_bridge.learned.rules import INPUTS, WAIT
@@ -20,13 +20,11 @@ _FLEETS = 40  # in a round
 _FREE_BRAKES = 0.25  # the share of rounds priced as Flatland 4.3.0 does; the rest as 4.2.6
 _COST_UNIT = 500.0
 _TRACE = 0.8  # GAE's lambda, a decision. Nothing is discounted.
-_CLIP = 0.2
 _EPOCHS, _BATCH = 3, 1024
 _RATE, _DOUBT = 1e-3, 0.003  # both fall evenly to 0
 # The first score of any branch, for a moving train and for any other. Halts at random teach little,
 # and so does one wait by a train that would set out at its next chance anyway.
 _KEEN, _SHY = 3.0, -1.5
-_RULED_OUT = -1e4
 
 
 class RailRecipe(Recipe):
@@ -76,8 +74,7 @@ class RailRecipe(Recipe):
             for rows in torch.randperm(len(answers)).chunk(max(len(answers) // _BATCH, 1)):
                 odds = self._log_odds(inputs[rows], allowed[rows])
                 ratio = (odds.gather(1, answers[rows, None])[:, 0] - before[rows]).exp()
-                clipped = ratio.clamp(1 - _CLIP, 1 + _CLIP)
-                gain = torch.minimum(ratio * advantages[rows], clipped * advantages[rows])
+                gain = clipped_gain(ratio, advantages[rows])
                 # Unlike entropy, this still pulls on an answer that has become very unlikely.
                 doubt = (odds * allowed[rows]).sum(dim=1)
                 error = (critic(outlook[rows])[:, 0] - returns[rows]).square()
@@ -86,7 +83,7 @@ class RailRecipe(Recipe):
     def _log_odds(self, inputs: torch.Tensor, allowed: torch.Tensor) -> torch.Tensor:
         """The log softmax of `driver.scores`."""
         asking, branches = allowed[:, :WAIT].nonzero(as_tuple=True)
-        table = torch.where(allowed, 0.0, _RULED_OUT)
+        table = torch.where(allowed, 0.0, RULED_OUT)
         table[asking, branches] = self.network(inputs[asking, branches])[:, 0]
         return table.log_softmax(dim=1)
 

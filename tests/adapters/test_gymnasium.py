@@ -216,3 +216,13 @@ def test_bad_actions_are_refused(make):
         with pytest.raises(ValueError, match="an integer from 0"):
             env.step(action)
     assert env.view().step == 0
+
+
+def test_a_team_reward_that_a_reset_turns_on_is_counted_once():
+    env = dispatch_env(driver="pibt", max_cycles=150, order_rate=0.15, waiting_cost=0)
+    _, info = env.reset(seed=0, options={"settings": {"team_reward": True}})
+    earned, ended = 0, False
+    while not ended:
+        _, reward, _, ended, info = env.step(np.flatnonzero(info["action_mask"])[-1])
+        earned += reward
+    assert earned == env.unwrapped.metrics()["delivered"] > 0

@@ -1,5 +1,6 @@
 """The execution layer: the published ablations, faults, and users' own planners."""
 
+import functools
 import pickle
 import runpy
 
@@ -229,6 +230,7 @@ def test_fuzzed_scenarios(first):
         ("random", {"window": 4}, "Unknown setting"),
         ("no_such_module:policy", {}, "Cannot load"),
         ("builtins:dict", {}, "no policy"),
+        (None, {}, "Unknown policy None"),
     ],
 )
 def test_bad_policies_and_options_are_refused_with_the_choices(name, options, message):
@@ -313,3 +315,51 @@ def test_a_forgotten_reset_on_another_map_of_the_same_size_is_refused(name):
 def test_names_take_any_letter_case():
     assert type(baselines.make("Flow")) is type(baselines.make("flow"))
     assert warehouse_env.Settings(allocator="Hungarian ").allocator == "hungarian"
+
+
+@baselines.planner
+def shortest_way(problem):
+    """For one robot."""
+    (start,), (goal,) = problem.starts, problem.goals
+    paths = {start: [start]}
+    while goal not in paths:
+        reached = {c: [*p, c] for p in paths.values() for c in problem.successors(p[-1], goal)}
+        paths = reached | paths
+    return [paths[goal]]
+
+
+@pytest.mark.parametrize("name", ["pibt", "whca", "flow", "learned", "own"])
+@pytest.mark.parametrize("endpoint_rule", [True, False])
+def test_without_the_endpoint_rule_a_robot_cuts_through_a_bay(name, endpoint_rule):
+    make = shortest_way if name == "own" else functools.partial(baselines.make, name)
+    floor = "\n".join([".R.", *[".#."] * 5, "..."])
+    ends = {"start_cells": [[0, 0]], "goal_cells": [[0, 2]], "robots": 1}
+    metrics = run(make(endpoint_rule=endpoint_rule), map=floor, task="one_shot", **ends)
+    assert metrics["makespan"] == (14 if endpoint_rule else 2)
+
+
+@pytest.mark.parametrize("name", fuzz.COORDINATED)
+@pytest.mark.parametrize("robots", [2, 4])
+def test_in_a_single_aisle_robots_pass_by_using_a_bay_as_a_siding(name, robots):
+    options = {"budget": 3000} if name in ("cbs", "ecbs", "pbs") else {}  # only to be quick
+    floor = {"map": "P........D\n#R#R#R#R##", "robots": robots, "max_cycles": 400}
+    metrics = run(baselines.make(name, **options), **floor)
+    assert (metrics["frozen_from"], metrics["safety_stops"]) == (None, 0)
+    assert metrics["delivered"] >= 4
+
+
+@pytest.mark.parametrize("name", ["random", "pibt", "learned_local"])
+def test_another_environments_view_is_refused(name):
+    with pytest.raises(ValueError, match="drives warehouses: it needs their view, not a dict"):
+        baselines.make(name).reset({})
+
+
+def test_yamls_reading_of_a_bare_off_is_understood():
+    assert baselines.make("pibt", dead_ends=False).options.dead_ends == "off"
+
+
+@pytest.mark.parametrize("name", ["whca", "flow"])
+def test_when_a_closure_leaves_one_lane_an_escape_uses_a_bay(name):
+    closure = [{"step": 0, "block_cells": [[1, 5]]}]
+    metrics = run(name, map="P........D\n#R#R#.#R##", robots=2, events=closure, max_cycles=600)
+    assert (metrics["safety_stops"], metrics["delivered"] >= 5) == (0, True)

@@ -8,6 +8,7 @@ import warehouse_env
 from baselines.compare.entrants import entrant
 from baselines.compare.episode import play
 from baselines.compare.experiment import Experiment
+from baselines.compare.fingerprints import file_digest
 from baselines.compare.plan import plan_runs
 from baselines.compare.stopwatch import Stopwatch
 
@@ -142,3 +143,19 @@ def test_a_saved_model_acts_as_it_did_before_saving(tmp_path, algorithm):
         assert found["trajectory_hash"] == loop_hash(act, observation="compact")
     with pytest.raises(RuntimeError, match="as in training"):
         measure(path)
+
+
+def test_a_file_whose_name_starts_with_a_tilde_has_a_digest(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    digests = set()
+    for weights in ("old", "new"):
+        (tmp_path / "~old.safetensors").write_text(weights)
+        digests.add(file_digest("~old.safetensors"))
+    assert len(digests) == 2
+
+
+def test_own_options_take_true_false_and_none_as_values_unless_quoted(here):
+    here("told.py", "def act(observations, view=None, **options):\n    return options, view\n")
+    policy = entrant("told.py:act(a=false, b=TRUE, c=none, d='none', e=word)").build()
+    options = {"a": False, "b": True, "c": None, "d": "none", "e": "word"}
+    assert policy.act({}, "the view") == (options, "the view")

@@ -131,3 +131,15 @@ def test_suites_are_valid_and_keep_their_size(name, runs):
     suite = load_suite(name)
     assert suite.name in SUITES
     assert len(plan_runs(suite)) == runs
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("seeds: [0, 00]", "each only once"),
+        ("policies: [ecbs(window=10, factor=1.5), pibt]", "put it in quotes"),
+    ],
+)
+def test_what_yaml_would_let_slip_is_refused(here, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_experiment(here("study.yaml", text))

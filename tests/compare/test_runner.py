@@ -232,3 +232,26 @@ def test_the_example_takes_its_place_in_the_report(here, capsys):
     assert int(greedy["goals"]) > int(chance["goals"])
     assert greedy["safety_stops"] == "0"
     assert "greedy" in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_runs_are_reused_until_a_folder_that_the_policy_listed_changes(here):
+    here("saves/1.txt", "2")
+    here(
+        "agent.py",
+        """
+        import glob
+
+        class Newest:
+            def reset(self, view, seed=None):
+                self.move = int(open(max(glob.glob("saves/*.txt"))).read())
+            def act(self, observations, view):
+                return dict.fromkeys(observations, self.move)
+            def counters(self):
+                return {"calls": "many", "fallbacks": 2, "unsolved": 1}
+        """,
+    )
+    first, again = (evaluate("agent.py:Newest", seeds=1, **QUICK) for _ in range(2))
+    here("saves/2.txt", "0")
+    changed = evaluate("agent.py:Newest", seeds=1, **QUICK)
+    assert (first.reused, again.reused, changed.reused) == (0, 1, 0)
+    assert hashes(changed) != hashes(first)

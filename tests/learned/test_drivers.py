@@ -137,3 +137,7 @@ def test_no_test_map_is_trained_on(data):
     trained = {plan(warehouse_env.load_layout(name)) for name in names}
     for settings in floors.held_out(data).values():
         assert plan(started(**settings).view().layout) not in trained
+
+
+def test_learned_local_stays_on_its_goal_and_solves_most_one_shot_problems():
+    assert sum(run("learned_local", seed, scenario="one_shot")["solved"] for seed in range(10)) >= 7

@@ -111,3 +111,9 @@ def test_the_vector_shield_is_safe_and_seeded_across_episodes(mode):
         return [metrics["trajectory_hash"] for metrics in finished]
 
     assert hashes() == hashes()
+
+
+@pytest.mark.parametrize("route_length", [4, 5])
+def test_it_takes_the_first_move_of_a_route(route_length):
+    metrics = run(baselines.Shield("pibt"), route_length=route_length, max_cycles=150)
+    assert (metrics["safety_stops"], metrics["delivered"] > 3) == (0, True)

@@ -9,12 +9,14 @@ import pytest
 
 from baselines.cli import main
 from tests.support import run
+from warehouse_env import load_layout
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.slow
 
 from baselines.training import trainer  # noqa: E402
 from baselines.training.catalogue import recipe_class  # noqa: E402
+from baselines.training.reinforcement import _sum_nearby  # noqa: E402
 
 KIVA = {"map": "kiva", "task": "goals", "robots": 60, "max_cycles": 200}
 
@@ -88,3 +90,9 @@ def test_the_single_file_ppo_learns(critic, tmp_path):
     curve = np.array(re.findall(r"([\d.]+) goals a step", output), float)
     assert curve[-1] > 2 * curve[0]
     assert all(f"| {name} |" in output for name in ("ppo", "pibt", "flow"))
+
+
+def test_a_robot_taken_away_adds_nothing_to_the_advantages_of_others():
+    layout = load_layout("....\n....")
+    sums = _sum_nearby(np.array([[1.0, 10.0, 100.0, 1000.0]]), np.array([[0, 2, -1, 6]]), layout)
+    assert sums[0, [0, 1, 3]].tolist() == [11, 1011, 1010]

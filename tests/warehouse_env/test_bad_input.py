@@ -138,3 +138,57 @@ def test_the_vector_face_checks_its_input():
     with pytest.raises(ValueError, match="numbered 0 to 1"):
         vector.view(2)
     assert vector.metrics()[0]["steps"] == 0
+
+
+def scenario_file(folder, text):
+    (path := folder / "day.yaml").write_text(text, encoding="utf-8")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("Events: [{Step: 9, Kill-Robot: 1}]", {"events": [{"step": 9, "kill_robot": 1}]}),
+        ("Reward_Weights: {Goal: 2}", {"reward_weights": {"goal": 2}}),
+        ("instance: none\nevents: none\nreward_weights: None", {}),
+        ("allocator: null", {"allocator": None}),
+    ],
+)
+def test_a_scenario_file_as_people_type_it(tmp_path, typed, meant):
+    read = warehouse_env.load_settings(scenario_file(tmp_path, typed))
+    assert read.model_dump() == warehouse_env.load_settings(**meant).model_dump()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Message-Loss: 7", "line 2: message_loss: .* less than"),
+        ("robbots: 7", "line 2: Unknown setting 'robbots'"),
+        ("allocator:", "line 2: allocator: has no value"),
+        ("allocator: mine:cost", "line 2: .* only a flag or an experiment file"),
+        ("map: warehouse_smal", "line 2: .* Did you mean 'warehouse_small'"),
+        ("events: [{step: 1, kill_robot: 0}, {step: x}]", r"line 2: events: step: .*\(item 2\)"),
+        ("events: [{step: 1, block_cells: [7, 16]}]", "line 2: .* a list of cells, even if of one"),
+    ],
+)
+def test_a_bad_value_in_a_scenario_file_is_named_with_its_line(tmp_path, text, message):
+    with pytest.raises(ValueError, match=message):
+        warehouse_env.parallel_env(scenario_file(tmp_path, f"robots: 3\n{text}\n"))
+
+
+def test_settings_in_the_wrong_place_are_refused():
+    with pytest.raises(ValueError, match="give settings as keywords"):
+        warehouse_env.parallel_env({"robots": 5})
+    for env in (warehouse_env.parallel_env(), warehouse_env.vector_env(2)):
+        for options in ({"robots": 5}, {"setting": {"robots": 5}}, {"settings": ["robots"]}):
+            with pytest.raises(ValueError, match="options: "):
+                env.reset(options=options)
+    with pytest.raises(ValueError, match="reset together"):
+        env.reset(options={"reset_mask": np.arange(20) < 10})
+
+
+def test_a_scen_file_is_for_one_map(tmp_path):
+    (tmp_path / "a.map").write_text("type octile\nheight 1\nwidth 4\nmap\n....\n")
+    (tmp_path / "x.scen").write_text("0 a.map 4 1 0 0 1 0 1\n0 b.map 4 1 2 0 3 0 1\n")
+    with pytest.raises(ValueError, match=r"line 2: is for map b\.map, not a\.map"):
+        warehouse_env.parallel_env(instance=tmp_path / "x.scen")

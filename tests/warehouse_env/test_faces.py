@@ -252,3 +252,44 @@ def test_threads_change_no_result(threads, faults):
         for ours, theirs in zip(one.step(actions)[:4], many.step(actions)[:4], strict=True):
             assert (ours == theirs).all()
     assert one.final_metrics == many.final_metrics
+
+
+def test_a_reset_can_change_the_observation_function_but_not_the_render_mode():
+    env = warehouse_env.parallel_env(observation=lambda view: np.zeros((10, 2)))
+    changes = {"observation": lambda view: np.ones((10, 2))}
+    assert env.reset(seed=0, options={"settings": changes})[0]["robot_3"].tolist() == [1, 1]
+    assert env.reset(seed=0)[0]["robot_3"].tolist() == [0, 0]
+    with pytest.raises(ValueError, match="render_mode is set when"):
+        env.reset(options={"settings": {"render_mode": "ansi"}})
+
+
+def test_max_cycles_given_at_a_reset_wins_over_the_attribute():
+    env = warehouse_env.parallel_env(max_cycles=90, warmup_steps=5)
+    env.max_cycles = 50
+    env.reset(seed=0, options={"settings": {"max_cycles": 90}})
+    assert env.max_cycles == 90
+    env.reset(seed=0)
+    assert env.max_cycles == 50
+    with pytest.raises(ValueError, match=r"above warmup_steps \(5\)"):
+        env.max_cycles = 5
+
+
+def test_a_restart_gives_no_extra_turn_to_the_allocator_of_another_warehouse():
+    asked = []
+
+    def hold_back(view, robots, orders):
+        asked.append(view.step)
+        return np.full((len(robots), len(orders)), np.inf)
+
+    lengths = iter([3, 50, 50])
+    envs = warehouse_env.vector_env(
+        2,
+        autoreset_mode="SameStep",
+        allocator=hold_back,
+        order_rate=20,
+        curriculum=lambda rng: {"max_cycles": next(lengths)},
+    )
+    envs.reset(seed=0)
+    for _ in range(3):
+        envs.step(np.zeros(20, int))
+    assert asked.count(3) == asked.count(2) == 2

@@ -114,7 +114,7 @@ def test_scenario_files_resolve_paths_from_their_folder(tmp_path):
     [
         ("robots: 2\nrobots: 3\n", "line 2: 'robots' is given twice"),
         ("robots: [2\n", "line 2"),
-        ("robot: 2\n", "day.yaml: Unknown setting 'robot'"),
+        ("robot: 2\n", "day.yaml, line 1: Unknown setting 'robot'"),
         ("format: 2\n", "reads format 1"),
         ("", "name: value"),
     ],

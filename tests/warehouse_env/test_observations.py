@@ -136,3 +136,9 @@ def test_shaped_and_team_rewards():
     assert list(step(team, *actions)[1].values()) == [sum(expected)] * 5
     shaped = started(reward="shaped", reward_weights={"step": 0}).settings.weights()
     assert (shaped.goal, shaped.progress, shaped.step) == (1, 0.02, 0)
+
+
+def test_the_layout_takes_a_name_as_the_settings_do():
+    assert observation_layout("Compact ") == observation_layout("compact") != observation_layout()
+    with pytest.raises(ValueError, match="Did you mean 'compact'"):
+        observation_layout("compat")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from warehouse_env.compiled import Array, allocating, inlined, routine, signed
+from warehouse_env.compiled import Array, allocating, inlined, records, routine, signed
 from warehouse_env.coordinator.assignment import UNMATCHED, Market, match
 from warehouse_env.coordinator.book import Book, entry
 from warehouse_env.coordinator.jobs import give_order, is_free
@@ -12,13 +12,16 @@ from warehouse_env.layout.grid import NOWHERE
 from warehouse_env.radio import NO_ORDER, Job
 from warehouse_env.rules import Allocator, Rules
 
+# Of a pickup's queue: its next order, and how many more free robots can get there.
+_HEAD = records(order=np.int64, takers=np.int64)
+
 
 @allocating
 def allocate(fleet: Fleet, book: Book, distances: Distances, rules: Rules, step: int) -> None:
     robots = np.empty(len(fleet.robots), np.int64)
     robots = robots[: _list_free(fleet, robots)]
     cost = np.empty((len(robots), len(book.pickups)), np.float64)
-    heads = np.empty((len(book.pickups), 2), np.int64)
+    heads = np.empty(len(book.pickups), _HEAD)
     _price_walks(fleet, book, distances, robots, cost, heads)
     if rules.allocator == Allocator.COST_AWARE:
         crowd = np.empty((len(distances.row_of) // rules.width + 1, rules.width + 1), np.int64)
@@ -49,7 +52,7 @@ def _list_free(fleet: Fleet, robots: Array) -> int:
 def _price_walks(
     fleet: Fleet, book: Book, distances: Distances, robots: Array, cost: Array, heads: Array
 ) -> None:
-    """Fill each pickup's column of `cost`, and its row of `heads`: first order, and takers."""
+    """Fill each pickup's column of `cost`, and its entry in `heads`."""
     for queue in range(len(book.pickups)):
         oldest = book.queues[queue].oldest
         row = -1 if oldest == NO_ORDER else signed(table_row(distances, book.pickups[queue]))
@@ -60,8 +63,8 @@ def _price_walks(
                 walk = distances.steps[row, fleet.robots[robots[place]].cell]
             cost[place, queue] = np.inf if walk == distances.unreachable else walk
             takers += walk != distances.unreachable
-        heads[queue, 0] = oldest
-        heads[queue, 1] = takers
+        heads[queue].order = oldest
+        heads[queue].takers = takers
 
 
 @routine
@@ -106,15 +109,15 @@ def _list_candidates(book: Book, heads: Array, orders: Array, kind_of: Array) ->
     for count in range(len(orders)):
         best = -1
         for queue in range(len(heads)):
-            offers = heads[queue, 0] != NO_ORDER and heads[queue, 1] > 0
-            if offers and (best < 0 or heads[queue, 0] < heads[best, 0]):
+            offers = heads[queue].order != NO_ORDER and heads[queue].takers > 0
+            if offers and (best < 0 or heads[queue].order < heads[best].order):
                 best = queue
         if best < 0:
             return count
-        orders[count] = heads[best, 0]
+        orders[count] = heads[best].order
         kind_of[count] = best
-        heads[best, 0] = entry(book, orders[count]).newer
-        heads[best, 1] -= 1
+        heads[best].order = entry(book, orders[count]).newer
+        heads[best].takers -= 1
     return len(orders)
 
 

@@ -45,7 +45,7 @@ def take_away(floor: Floor, rules: Rules, number: int, step: int) -> None:
 
 @inlined
 def bring_back(floor: Floor, number: int, taken: Array, access: Array, step: int) -> bool:
-    """Set a repaired robot down at home, or on the next depot that is open and not taken."""
+    """Set a repaired robot down on its own depot, or the next that is open and not taken."""
     for turn in range(len(floor.depots)):
         cell = floor.depots[(number + turn) % len(floor.depots)]
         if not taken[cell] and access[cell] == Access.OPEN and floor.occupant[cell] == NOBODY:

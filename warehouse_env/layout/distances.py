@@ -27,6 +27,7 @@ from warehouse_env.memory import prefetch
 
 ROW = records(version=np.int64, goal=np.int32, used=np.bool_)
 _BUCKETS = 256  # more than any move costs
+_NEXT, _CELL = range(2)  # the columns of `links`
 
 
 class Distances(NamedTuple):
@@ -178,16 +179,17 @@ def build_with_costs(distances: Distances, steps: Array, goal: int) -> int:
     steps.fill(distances.unreachable)
     # The first rows of `links` head the buckets; each later row is a next row and a cell.
     for bucket in range(_BUCKETS):
-        links[bucket, 0] = 0
-    links[0, 0], links[_BUCKETS, 0], links[_BUCKETS, 1] = _BUCKETS, 0, goal
+        links[bucket, _NEXT] = 0
+    links[0, _NEXT] = _BUCKETS
+    links[_BUCKETS, _NEXT], links[_BUCKETS, _CELL] = 0, goal
     steps[goal] = level = settled = taken = 0
     added = 1
     while taken < added:
-        link = links[level % _BUCKETS, 0]
+        link = links[level % _BUCKETS, _NEXT]
         if not link:
             level += 1
             continue
-        links[level % _BUCKETS, 0], cell = links[link, 0], unsigned(links[link, 1])
+        links[level % _BUCKETS, _NEXT], cell = links[link, _NEXT], unsigned(links[link, _CELL])
         taken += 1
         if steps[cell] != level:
             continue
@@ -202,8 +204,8 @@ def build_with_costs(distances: Distances, steps: Array, goal: int) -> int:
             if further < steps[source]:
                 steps[source] = further
                 entry, bucket = unsigned(_BUCKETS + added), further % _BUCKETS
-                links[entry, 0], links[entry, 1] = links[bucket, 0], source
-                links[bucket, 0] = entry
+                links[entry, _NEXT], links[entry, _CELL] = links[bucket, _NEXT], source
+                links[bucket, _NEXT] = entry
                 added += 1
     return settled
 

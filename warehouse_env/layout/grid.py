@@ -25,6 +25,7 @@ class Action(IntEnum):
 
 OFFSETS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))  # (row, column) of each action
 OPPOSITE = (0, 2, 1, 4, 3)
+LETTERS = np.array(list("#.PDR"))  # of each Kind
 
 
 class Kind(IntEnum):
@@ -158,7 +159,7 @@ class Layout:
 
     def text(self) -> str:
         """The map in our own text format."""
-        letters = np.array(list("#.PDR"))[self.kinds.ravel()]
+        letters = LETTERS[self.kinds.ravel()]
         starts, goals = (m[~self.is_bay[m]] for m in (self.start_marks, self.goal_marks))
         letters[starts], letters[goals], letters[np.intersect1d(starts, goals)] = "^", "$", "*"
         return "".join("".join(row) + "\n" for row in letters.reshape(self.kinds.shape))

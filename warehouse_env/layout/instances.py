@@ -39,14 +39,17 @@ def read_instance(path: Path, robots: int | None, layout: Layout | None = None) 
 def _read_scenario(path: Path, robots: int | None, layout: Layout | None) -> Instance:
     lines = numbered_lines(read_text(path), path)
     rows = [row for row in lines if row[1][:7].lower() != "version"]
-    starts, goals = [], []
+    starts, goals, own_map, first_name = [], [], layout is not None, None
     for number, line in _first(rows, robots, path):
         # Splitting from both ends lets the map's name hold spaces.
         words = line.split(maxsplit=1)[-1].rsplit(maxsplit=7)
         if len(words) != 8:
             cause = "expected bucket, map, width, height, start x and y, goal x and y, and length"
             raise FileError(path, cause, number)
-        layout = layout or load_layout(path.parent / PureWindowsPath(words[0]).name)
+        name = PureWindowsPath(words[0]).name
+        if not own_map and name != (first_name := first_name or name):
+            raise FileError(path, f"is for map {name:.80}, not {first_name:.80} as above", number)
+        layout = layout or load_layout(path.parent / name)
         width, height, *ends = (whole_number(word, path, number) for word in words[1:7])
         if (height, width) != layout.kinds.shape:
             cause = f"is for a {height} x {width} map, not {layout.height} x {layout.width}"

@@ -71,7 +71,7 @@ def _judge_cycle(monitor: Monitor, floor: Floor, first: int, step: int) -> None:
 @routine
 def _report_deadlock(monitor: Monitor, floor: Floor, first: int, step: int) -> None:
     member = first
-    monitor.troubles[Trouble.DEADLOCK.value, 0] += 1
+    monitor.troubles[Trouble.DEADLOCK.value].incidents += 1
     while monitor.robots[member].cycle == first:
         involve(monitor, Trouble.DEADLOCK, step, member, floor.robots[member].cell, False)
         monitor.robots[member].cycle = NOBODY

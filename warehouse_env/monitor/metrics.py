@@ -35,7 +35,7 @@ class Incident:
 def metrics(world: World) -> dict[str, Any]:
     monitor, step = world.monitor, int(world.clock[0])
     totals = dict(zip(monitor.totals.dtype.names or (), monitor.totals.item(), strict=True))
-    troubles, outcomes = monitor.troubles[:, 0].tolist(), monitor.outcomes.tolist()
+    troubles, outcomes = monitor.troubles["incidents"].tolist(), monitor.outcomes.tolist()
     rated_steps = max(step - world.rules.warmup_steps, 1)
     frozen = step - totals["moving_step"] >= STALL_STEPS
     deadlocks = monitor.log[Trouble.DEADLOCK]
@@ -74,7 +74,7 @@ def metrics(world: World) -> dict[str, Any]:
 def incidents(monitor: Monitor, layout: Layout) -> list[Incident]:
     found = []
     for trouble in Trouble:
-        rows = monitor.log[trouble, : monitor.troubles[trouble, 1]].tolist()
+        rows = monitor.log[trouble, : monitor.troubles["logged"][trouble]].tolist()
         for _, group in groupby(rows, key=lambda row: row[0]):
             _, steps, robots, cells, behind = map(np.array, zip(*group, strict=True))
             places = tuple(map(tuple, layout.positions(cells[~behind]).tolist()))

@@ -45,6 +45,7 @@ TRACE = records(
 )
 RECEIPT = records(created=np.int32, picked=np.bool_, delivered=np.bool_)
 ENTRY = records(number=np.int64, step=np.int32, robot=np.int32, cell=np.int32, behind=np.bool_)
+COUNT = records(incidents=np.int64, logged=np.int64)
 TOTALS = records(
     trajectory=np.uint64,
     walks=np.int64,
@@ -78,7 +79,7 @@ class Monitor(NamedTuple):
     waits: Array  # histogram of steps from an order's arrival to its delivery
     outcomes: Array  # robot-steps of each Outcome
     log: Array  # (kinds of Trouble, LOG_ROWS) ENTRY
-    troubles: Array  # (kinds of Trouble, 2) how many there were, and rows logged
+    troubles: Array  # (kinds of Trouble,) COUNT
     waiting: Array  # (robots,) scratch
     totals: Array  # (1,) TOTALS
 
@@ -95,7 +96,7 @@ def new_monitor(cells: int, starts: Array, order_capacity: int, has_orders: bool
         waits=np.zeros((EXACT_WAITS + 20 * BUCKETS_PER_DOUBLING) * has_orders, np.int64),
         outcomes=np.zeros(len(Outcome), np.int64),
         log=np.empty((len(Trouble), LOG_ROWS), ENTRY),
-        troubles=np.zeros((len(Trouble), 2), np.int64),
+        troubles=np.zeros(len(Trouble), COUNT),
         waiting=np.empty(len(starts), np.int64),
         totals=np.zeros(1, TOTALS),
     )
@@ -103,13 +104,13 @@ def new_monitor(cells: int, starts: Array, order_capacity: int, has_orders: bool
 
 @inlined
 def has_room(monitor: Monitor, trouble: Trouble) -> bool:
-    return monitor.troubles[trouble.value, 1] < LOG_ROWS
+    return monitor.troubles[trouble.value].logged < LOG_ROWS
 
 
 @inlined
 def report(monitor: Monitor, trouble: Trouble, step: int, robot: int, cell: int) -> None:
     """Count a new incident, and log its first robot."""
-    monitor.troubles[trouble.value, 0] += 1
+    monitor.troubles[trouble.value].incidents += 1
     involve(monitor, trouble, step, robot, cell, False)
 
 
@@ -119,10 +120,10 @@ def involve(
 ) -> None:
     """Log another robot under the latest incident."""
     if has_room(monitor, trouble):
-        entry = monitor.log[trouble.value, monitor.troubles[trouble.value, 1]]
-        entry.number = monitor.troubles[trouble.value, 0]
+        entry = monitor.log[trouble.value, monitor.troubles[trouble.value].logged]
+        entry.number = monitor.troubles[trouble.value].incidents
         entry.step = step
         entry.robot = robot
         entry.cell = cell
         entry.behind = behind
-        monitor.troubles[trouble.value, 1] += 1
+        monitor.troubles[trouble.value].logged += 1

@@ -8,8 +8,9 @@ from warehouse_env.compiled import Array
 from warehouse_env.layout.grid import NOWHERE, Kind
 from warehouse_env.render.scene import Look, Scene
 
+CLOSING_COLOUR, CLOSED_COLOUR = "f4c7c3", "d9776c"
 # Kinds of cell, then closing and closed cells.
-GROUND_COLOURS = ("3d4654", "f7f7f4", "a9dcc0", "f6d0a0", "dde3ec", "f4c7c3", "d9776c")
+GROUND_COLOURS = ("3d4654", "f7f7f4", "a9dcc0", "f6d0a0", "dde3ec", CLOSING_COLOUR, CLOSED_COLOUR)
 ROBOT_COLOURS = ("1b1b1b", "d62728", "a571c9", "e08a00", "1f6fb5", "8b96a5")  # in the order of Look
 _GOAL, _BARE = len(Look), len(Look) + 1
 _LONGEST_SIDE = 1024  # pixels, unless that leaves less than one a cell

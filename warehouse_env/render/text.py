@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from warehouse_env.layout.grid import NOWHERE
+from warehouse_env.layout.grid import LETTERS, NOWHERE
 from warehouse_env.layout.roads import Access
 from warehouse_env.render.scene import Scene
 
@@ -12,7 +12,7 @@ _LEGEND = "o working  @ loaded  i idle  ? silent  ! stopped  X dead  + goal  = c
 
 def draw_text(scene: Scene) -> str:
     layout = scene.layout
-    letters = np.array(list("#.PDR"))[layout.kinds.ravel()]
+    letters = LETTERS[layout.kinds.ravel()]
     goals = scene.goals[scene.goals != NOWHERE]
     letters[goals[~layout.is_bay[goals]]] = "+"
     letters[scene.closure == Access.CLOSING] = "-"
