@@ -52,6 +52,8 @@ class _Helper:
         self._patience = patience
         self._jobs: SimpleQueue[Any] = SimpleQueue()
         self._given, self._done = np.zeros(1, np.int64), np.zeros(1, np.int64)
+        # Compiled here, or a fork or an exit could catch the thread inside the compiler.
+        _linger(self._given, self._done.copy(), 0)
         threading.Thread(target=self._serve, name="fleetgym", daemon=True).start()
 
     def start(self, work: Callable[[int, int], Any], part: range) -> Callable[[], Any]:
