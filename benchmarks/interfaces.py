@@ -87,7 +87,7 @@ def calls() -> None:
 @app.command()
 def threads() -> None:
     """Robot-steps a second of wall time, resets included."""
-    for warehouses in (8, 32, 64):
+    for warehouses in (8, 16, 32, 64, 128):
         rates = [0.0, 0.0]
         settings = {"map": "blocks", "task": "goals", "robots": 256, "max_cycles": 256}
         both = [warehouse_env.vector_env(warehouses, threads=n, **settings) for n in (1, 2)]
