@@ -19,7 +19,7 @@ _HEADINGS = {
     "trip_max": "longest trip, s",
     "frozen": "frozen runs",
     "solved": "solved runs",
-    "cpu_ms_per_step": "CPU of the policy with its set-up, ms a step",
+    "cpu_ms_per_step": "CPU of the policy, ms a step",
     "decision_ms_median": "median decision, ms",
     "decision_ms_p95": "p95 decision, ms",
 }

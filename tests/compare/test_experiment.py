@@ -136,7 +136,7 @@ def test_suites_are_valid_and_keep_their_size(name, runs):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("seeds: [0, 00]", "each only once"),
+        ("seeds: [0, 0.0]", "each only once"),
         ("policies: [ecbs(window=10, factor=1.5), pibt]", "put it in quotes"),
     ],
 )
