@@ -11,6 +11,7 @@ from warehouse_env.layout.grid import NOWHERE, Layout
 from warehouse_env.layout.roads import Access, Roads
 from warehouse_env.memory import BLOCK, copy_block
 from warehouse_env.radio import Job
+from warehouse_env.settings import OBSERVATIONS
 from warehouse_env.validation import as_spelled, unknown
 
 PLANES = ("blocked", "robots", "cost_to_go")
@@ -25,7 +26,6 @@ NEARBY = tuple(
     for right in range(-2, 3)
     if 0 < abs(down) + abs(right) < 3
 )
-_FORMS = ("flat", "compact", "grid", "dict")
 _OWN_SIZE, _NEARBY_SIZE = len(OWN_STATE), len(NEARBY)
 _DOWN = OWN_STATE.index("down")
 _ROBOTS_AHEAD = 4  # whose windows are already on their way from memory
@@ -34,8 +34,8 @@ _ONE, _HALF = np.float32(1), np.float32(0.5)
 
 def observation_layout(observation: str = "flat", view_radius: int = 5) -> dict[str, slice]:
     """Where each named part lies in a `flat` or `compact` observation."""
-    if (observation := as_spelled(observation, _FORMS)) not in _FORMS:
-        raise ValueError(unknown("observation", observation, _FORMS))
+    if (observation := as_spelled(observation, OBSERVATIONS)) not in OBSERVATIONS:
+        raise ValueError(unknown("observation", observation, OBSERVATIONS))
     sizes = dict.fromkeys(PLANES, (2 * view_radius + 1) ** 2) | dict.fromkeys(OWN_STATE, 1)
     if observation == "compact":
         sizes = {"cost_of_moves": 4, "robots_nearby": len(NEARBY)} | dict.fromkeys(OWN_STATE, 1)

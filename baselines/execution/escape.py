@@ -39,7 +39,8 @@ class Escapes:
         on_job = query.goals[:, 0] == jobs[query.robots]
         if (bests * on_job).any():
             bests *= on_job
-        if (paths := _search(self._crowd, query, distances, bests)) is None:
+        paths = _search(self._crowd, query, distances, bests)
+        if paths is None and distances.roads.is_bay.any():
             paths = _search(_with_sidings(self._crowd), query, distances, bests)
         if paths is None:
             self._retry_step = view.step + (_FIRST_RETRY_STEPS << min(self._failures, 20))

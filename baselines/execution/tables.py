@@ -8,10 +8,12 @@ from warehouse_env.own_roads import OwnRoads, tables_under
 
 def needs_sidings(view: View) -> bool:
     """Whether orders send robots to and fro in one lane, where only its bays let them pass."""
+    if view.task != "orders" or len(view.agents) < 2:
+        return False
     layout = view.layout
     beside = layout.neighbours[~layout.is_bay, 1:]
     ways = ((beside != NOWHERE) & ~layout.is_bay[beside]).sum(axis=1)
-    return view.task == "orders" and len(view.agents) > 1 and bool(ways.max(initial=0) <= 2)
+    return bool(ways.max(initial=0) <= 2)
 
 
 class Tables:

@@ -70,7 +70,8 @@ class Shield:
         if isinstance(wishes, Mapping):
             if strangers := wishes.keys() - set(view.agents):
                 raise ValueError(f"{who} named an unknown agent, {min(strangers, key=str)!r}.")
-            wishes = {agent: _first_move(wish, view) for agent, wish in wishes.items()}
+            if view.route_length > 1:
+                wishes = {agent: _first_move(wish, view) for agent, wish in wishes.items()}
             scored = any(np.ndim(wish) for wish in wishes.values())
             wishes = [wishes.get(agent, _ONE_HOT[0] if scored else 0) for agent in view.agents]
         self._settler.wishes = _as_scores(wishes, len(view.agents), who)
@@ -106,7 +107,7 @@ class VectorShield(VectorWrapper):
 
 def _first_move(wish: Any, view: View) -> Any:
     """Of a route; anything else stays as it is."""
-    is_route = view.route_length > 1 and np.shape(wish) == (view.route_length,)
+    is_route = np.shape(wish) == (view.route_length,)
     return wish[0] if is_route and np.asarray(wish).dtype.kind in "iu" else wish
 
 
