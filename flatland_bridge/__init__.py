@@ -14,7 +14,7 @@ __all__ = ["ENV_ID", "parallel_env"]
 ENV_ID = "fleetgym/rail-v0"
 
 
-def parallel_env(scenario: Any = "rail_small", **settings: Any) -> "RailParallelEnv":
+def parallel_env(scenario: Any = "rail_small", **settings: Any) -> RailParallelEnv:
     """A PettingZoo environment over a built-in scenario, a `Recipe` or a Flatland `.pkl` file."""
     require_flatland()
     from flatland_bridge.env import RailParallelEnv

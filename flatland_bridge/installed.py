@@ -1,10 +1,12 @@
 """Which Flatland is installed, if any."""
 
-import sys
 from importlib import metadata
 
 SUPPORTED = ("4.2.6", "4.3.0")
-_INSTALL = 'Install it on Python 3.11 or 3.12 with: pip install ".[flatland]"'
+_INSTALL = (
+    "`uv run` in a clone installs it. With pip, in a clone:"
+    f' pip install ".[flatland]" && pip install --no-deps flatland-rl=={SUPPORTED[-1]}'
+)
 
 
 def require_flatland() -> str:
@@ -12,10 +14,7 @@ def require_flatland() -> str:
     try:
         version = metadata.version("flatland-rl")
     except metadata.PackageNotFoundError:
-        lacking = (
-            ", which is unavailable from Python 3.13 on" if sys.version_info >= (3, 13) else ""
-        )
-        raise ValueError(f"Rail scenarios need Flatland{lacking}. {_INSTALL}") from None
+        raise ValueError(f"Rail scenarios need Flatland. {_INSTALL}") from None
     if version not in SUPPORTED:
         raise ValueError(
             f"Rail scenarios need Flatland {' or '.join(SUPPORTED)}, not {version}. {_INSTALL}"

@@ -137,12 +137,22 @@ class _Ignored:
         pass
 
 
+def _from_buffer(
+    content: bytes, dtype: _Dtype, shape: Any, order: Any, axes: Any = None
+) -> np.ndarray:
+    """How pickle's protocol 5 holds an array."""
+    flat = np.frombuffer(content, dtype.plain).copy()
+    return flat.reshape(shape, order=order) if axes is None else flat.reshape(shape).transpose(axes)
+
+
+# NumPy 1 wrote `numpy.core` where NumPy 2 writes `numpy._core`.
 _STAND_INS = {
     "flatland.utils.ordered_set.OrderedSet": _Ignored,
     "numpy.dtype": _Dtype,
     "numpy.ndarray": _Ignored,
-    "numpy.core.multiarray._reconstruct": lambda *_: _Array(0),
-    "numpy.core.multiarray.scalar": lambda dtype, raw: np.frombuffer(raw, dtype.plain).item(),
+    "numpy._core.multiarray._reconstruct": lambda *_: _Array(0),
+    "numpy._core.multiarray.scalar": lambda dtype, raw: np.frombuffer(raw, dtype.plain).item(),
+    "numpy._core.numeric._frombuffer": _from_buffer,
 }
 
 
@@ -153,7 +163,7 @@ class _Unpickler(pickle._Unpickler):
     stack: list[Any]
 
     def find_class(self, module: str, name: str) -> Any:
-        dotted = f"{module}.{name}".replace("numpy._core.", "numpy.core.")
+        dotted = f"{module}.{name}".replace("numpy.core.", "numpy._core.")
         if dotted in _STAND_INS:
             return _STAND_INS[dotted]
         if module == "flatland.envs.stations_links":
@@ -170,4 +180,5 @@ class _Unpickler(pickle._Unpickler):
         pickle._Unpickler.dispatch[pickle.BUILD[0]](self)  # type: ignore[arg-type]
 
     dispatch[pickle.BUILD[0]] = _load_build  # type: ignore[assignment]
-    del dispatch[pickle.BYTEARRAY8[0]]  # no scenario has one, and it fills any size that it is told
+    # Read as bytes, which are laid out alike. A bytearray would fill any size that it is told.
+    dispatch[pickle.BYTEARRAY8[0]] = dispatch[pickle.BINBYTES8[0]]

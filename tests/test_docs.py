@@ -58,7 +58,7 @@ def test_samples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
         assert (page.parent / target).exists(), target
     if page.name == "flatland.md" and not importlib.util.find_spec("flatland"):
-        pytest.skip("needs the flatland extra")
+        pytest.skip("needs Flatland")
     monkeypatch.chdir(tmp_path)
     for sample in samples(page):
         if not LIBRARY.search(sample):

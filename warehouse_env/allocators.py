@@ -14,7 +14,7 @@ from typing import Any
 from warehouse_env.validation import as_spelled, parse_call, unknown
 
 IN_KERNEL = ("nearest", "hungarian", "cost_aware")
-Cost = Callable[..., Any]  # from a view, robots and orders to a (robots, orders) array
+type Cost = Callable[..., Any]  # from a view, robots and orders to a (robots, orders) array
 
 
 def check_allocator(value: Any) -> Any:

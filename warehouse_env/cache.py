@@ -88,7 +88,7 @@ def _read(path: Path) -> bytes | None:
     """gzip's checksum also tells a file that is half written, or damaged."""
     try:
         return gzip.decompress(path.read_bytes()) or None
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         return None
 
 

@@ -9,7 +9,7 @@ code, and `FLEETGYM_CACHE=off` disables it.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -17,17 +17,16 @@ from numba.extending import register_jitable
 
 from warehouse_env.cache import keep_on_disk
 
-Array: TypeAlias = np.ndarray[Any, Any]
+type Array = np.ndarray[Any, Any]
 # One element of a structured array. Kernels read and write its fields as attributes.
-Record: TypeAlias = Any
+type Record = Any
 # Widens an entry for arithmetic. numba would mix an unsigned one with others as a float.
 signed = cast(Callable[[Any], int], np.int64)
 # For an index in an inner loop: it skips numba's test for wrapping round.
 unsigned = cast(Callable[[Any], int], np.uint32)
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code on disk."""
     if numba.config.DISABLE_JIT:
         return function
@@ -36,23 +35,23 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def routine(function: Function) -> Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels call this function. It is inlined wherever its caller is `inlined`."""
     return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
 
 
-def outlined(function: Function) -> Function:
+def outlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A long routine that is seldom run. A copy in each caller would only slow compiling."""
     options = {"_nrt": False, "error_model": "numpy", "forceinline": False}
     return cast(Function, register_jitable(**options)(function))
 
 
-def allocating(function: Function) -> Function:
+def allocating[Function: Callable[..., Any]](function: Function) -> Function:
     """A routine that allocates arrays, or calls one that does."""
     return cast(Function, register_jitable(error_model="numpy")(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A routine for inner loops, where passing tuples of arrays would cost more than the work."""
     options = {"_nrt": False, "error_model": "numpy", "forceinline": True}
     return cast(Function, register_jitable(**options)(function))

@@ -91,7 +91,7 @@ def checked_pairs(view: View, book: Book, pairs: Iterable[Any] | Mapping[Any, An
             robot, order = pair
             robot = view.agents.index(robot) if isinstance(robot, str) else operator.index(robot)
             order = operator.index(order)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(f"Expected a robot and an order number, not {pair!r}.") from None
         if robot not in free:
             raise ValueError(f"Robot {robot} is not free: see view.free_robots.")

@@ -1,6 +1,6 @@
 """The one simulation kernel. Every face of the environment steps a list of worlds through it."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from numba.typed import List
 
@@ -29,7 +29,7 @@ from warehouse_env.rules import Allocator, Task
 from warehouse_env.world import NOT_BEGUN, World
 
 # A typed list crosses into a kernel as one pointer, however many arrays its worlds hold.
-Worlds: TypeAlias = Any
+type Worlds = Any
 OBSERVE_ONLY, BEGIN_NEW, STEP_ALL = range(3)
 SOLVED, OUT_OF_TIME, BOOK_FULL = 1, 2, 4
 

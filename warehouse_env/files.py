@@ -2,6 +2,7 @@
 
 import io
 import os
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,21 +29,28 @@ def named_in(file: Path, name: str) -> Path:
     return file.parent / user_path(name.replace("\\", "/"))
 
 
-def is_file(path: str | Path) -> bool:
-    """`Path.is_file` would raise on a name that is too long."""
-    return os.path.isfile(path)  # noqa: PTH113
+def check_file(path: Path, most_bytes: int | None = None) -> None:
+    """Say why a path is no file to read. `Path.is_file` hides the reason."""
+    try:
+        status = path.stat()
+    except FileNotFoundError, ValueError:  # the second for a name that no file can have
+        raise FileError(path, "no such file") from None
+    except OSError as error:
+        raise FileError(path, str(error.strerror)) from None
+    if not stat.S_ISREG(status.st_mode):
+        raise FileError(path, "no such file" + ": it is a folder" * stat.S_ISDIR(status.st_mode))
+    if most_bytes is not None and status.st_size > most_bytes:
+        raise FileError(path, f"larger than {most_bytes >> 20:,} MB")
 
 
 def read_text(path: Path, most_bytes: int = MAX_FILE_BYTES) -> str:
+    check_file(path, most_bytes)
     try:
-        if path.is_file() and path.stat().st_size <= most_bytes:
-            return path.read_text(encoding="utf-8-sig")
-        cause = f"larger than {most_bytes >> 20} MB" if path.is_file() else "no such file"
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        cause = "not UTF-8 text; save it as UTF-8"
+        raise FileError(path, "not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
-        cause = str(error.strerror)
-    raise FileError(path, cause)
+        raise FileError(path, str(error.strerror)) from None
 
 
 def numbered_lines(

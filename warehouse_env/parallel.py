@@ -22,7 +22,7 @@ from warehouse_env.settings import Settings
 from warehouse_env.truth import global_state, state_size
 from warehouse_env.view import View
 
-Infos = dict[str, dict[str, Any]]
+type Infos = dict[str, dict[str, Any]]
 _ANY_MOVE = frozen(np.ones(5, np.int8))
 
 

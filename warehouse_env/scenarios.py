@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from warehouse_env.files import FileError, is_file, named_in, user_path
+from warehouse_env.files import FileError, named_in, user_path
 from warehouse_env.layout.maps import BUILT_IN_MAPS, names_a_file
 from warehouse_env.scenes import SCENES
 from warehouse_env.settings import Settings
@@ -72,7 +72,7 @@ def _settings_of(scenario: str | os.PathLike[str]) -> dict[str, Any]:
             f"A scenario is a name or a file, not {scenario!r:.60}: give settings as keywords."
         )
     path = user_path(scenario)
-    if not path.suffix and not is_file(path):
+    if not path.suffix and not path.is_file():
         raise ValueError(unknown("scenario", str(scenario), SCENARIOS))
     if path.suffix.lower() in (".scen", ".json"):
         return {"instance": path}
@@ -107,6 +107,6 @@ def _entries(path: Path) -> dict[str, Entry]:
 
 def _beside(file: Path, setting: str, name: str) -> Path:
     path = named_in(file, name)
-    if setting == "map" and name.isidentifier() and not is_file(path):
+    if setting == "map" and name.isidentifier() and not path.is_file():
         raise ValueError(f"map: {unknown('map', name, BUILT_IN_MAPS)}")
     return path

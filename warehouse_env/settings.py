@@ -208,7 +208,7 @@ class Settings(Options):
         """The settings that were not left to their defaults."""
         return {name: value for name, value in self if name in self.model_fields_set}
 
-    def changed(self, **changes: Any) -> "Settings":
+    def changed(self, **changes: Any) -> Settings:
         return Settings(**self.given() | changes)
 
     def weights(self) -> RewardWeights:

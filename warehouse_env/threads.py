@@ -9,7 +9,7 @@ import os
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
@@ -17,12 +17,11 @@ import numpy as np
 from warehouse_env.compiled import Array, kernel
 from warehouse_env.memory import spin_until
 
-Result = TypeVar("Result")
 _PATIENCE = 500_000  # looks at a counter before sleeping: about a fifth of a millisecond
 _HEAD_START = 12_000  # looks that let the caller give up the GIL, since asking for it means sleep
 
 
-def share_out(work: Callable[[int, int], Result], count: int, threads: int) -> list[Result]:
+def share_out[Result](work: Callable[[int, int], Result], count: int, threads: int) -> list[Result]:
     """Call `work(first, end)` on equal parts of a range, one of them on this thread."""
     first, *rest = _parts(count, threads)
     helpers = _helpers(threads - 1, os.getpid())

@@ -119,7 +119,7 @@ def parse_call(text: str, untyped: bool = False) -> tuple[str, dict[str, Any]]:
             raise ValueError
         return name.strip(), keywords
     # The last two are how Python's parser refuses deep nesting.
-    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError:
         form = "name(key=value, ...), with each key once"
         raise ValueError(f"Cannot read {text!r:.200}: write it as {form}.") from None
 

@@ -125,7 +125,7 @@ class View:
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A view is read-only.")
 
-    def _replace(self, **parts: Any) -> "View":
+    def _replace(self, **parts: Any) -> View:
         """A copy with other parts, and without the cached properties that derive from them."""
         copy = object.__new__(View)
         vars(copy).update({k: v for k, v in vars(self).items() if k not in vars(View)}, **parts)

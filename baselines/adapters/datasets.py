@@ -63,7 +63,7 @@ def _new_dataset(dataset_id: str, policy: str, envs: WarehouseVectorEnv) -> Any:
 
     try:
         minari.dataset.minari_dataset.parse_dataset_id(dataset_id)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise ValueError(
             f"A dataset's id is like 'fleetgym/flow-v0', with a version; not {dataset_id!r:.80}."
         ) from None

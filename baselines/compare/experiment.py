@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from baselines.compare.building import is_model_file, split_options
 from baselines.compare.domains import scenario_names
 from baselines.compare.values import read_sweep
-from warehouse_env.files import FileError, is_file, named_in
+from warehouse_env.files import FileError, named_in
 from warehouse_env.layout.maps import names_a_file
 from warehouse_env.validation import Options, as_spelled, check_format, lower_names, plain_name
 from warehouse_env.yaml_text import read_mapping
@@ -116,7 +116,7 @@ class Experiment(Options):
     baseline: str | None = None  # the policy that differences are taken from; else the best
     time_limit: float = Field(default=120, gt=0, le=1e6)  # seconds for one decision
 
-    def changed(self, **changes: Any) -> "Experiment":
+    def changed(self, **changes: Any) -> Experiment:
         """Settings and sweeps are merged, the new over the old; anything else is replaced."""
         new = Experiment(**{name: value for name, value in changes.items() if value is not None})
         given = {name: getattr(new, name) for name in new.model_fields_set}
@@ -161,7 +161,7 @@ def _anchored(experiment: Experiment, file: Path) -> Experiment:
         module, colon, rest = text.partition(":")
         if ".py:" in text:
             module, _, rest = text.partition(".py:")
-        elif not (colon and is_file(file.parent / f"{module}.py")):
+        elif not (colon and (file.parent / f"{module}.py").is_file()):
             return text
         return f"{beside(module)}.py:{rest}"
 

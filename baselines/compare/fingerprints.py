@@ -35,7 +35,7 @@ def file_digest(path: str | Path) -> str:
             return ""
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:20]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ""
 
 
@@ -43,7 +43,7 @@ def input_digest(path: str) -> str:
     """Of a file, or of the names in a folder."""
     try:
         return digest(sorted(each.name for each in Path(path).iterdir()))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return file_digest(path)
 
 

@@ -10,22 +10,22 @@ from typing import Any
 import numpy as np
 
 from baselines.rows import stacked
+from warehouse_env.files import check_file
 
 
 def check_model_file(path: Path) -> None:
     """Looks at the archive's index only: nothing in it runs."""
-    if not path.is_file():
-        raise ValueError(f"{path}: no such file")
+    check_file(path)
     try:
         with zipfile.ZipFile(path) as archive:
             archive.getinfo("policy.pth")
-    except (zipfile.BadZipFile, KeyError):
+    except zipfile.BadZipFile, KeyError:
         raise ValueError(f"{path} is no saved Stable-Baselines3 model.") from None
     if importlib.util.find_spec("stable_baselines3") is None:
         raise ValueError(f"{path} needs Stable-Baselines3: pip install stable-baselines3")
 
 
-def load_model(path: Path, deterministic: bool = True) -> "SharedModel":
+def load_model(path: Path, deterministic: bool = True) -> SharedModel:
     """The network of any algorithm. The file holds pickles, so loading it can run code."""
     from stable_baselines3.common.save_util import load_from_zip_file
 

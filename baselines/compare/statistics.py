@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-Row = Mapping[str, Any]
+type Row = Mapping[str, Any]
 LOWER_IS_BETTER = ("sum_of_costs",)
 UNCLEAR = "no clear difference"
 _SIGN_TEST_SEEDS = 6  # the fewest with which a two-sided sign test can reach 5%

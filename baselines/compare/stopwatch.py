@@ -25,7 +25,7 @@ class Stopwatch(event.Listener):
         self.decisions = array("d")
         self.setup_seconds = self.cpu_seconds = 0.0
 
-    def __enter__(self) -> "Stopwatch":
+    def __enter__(self) -> Stopwatch:
         event.register("numba:compiler_lock", self)
         return self
 

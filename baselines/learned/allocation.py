@@ -102,7 +102,7 @@ def _count_up_to(steps: Array, counted: Array, limits: Array) -> Array:
 
 def _robots_between(view: View, robots: Array, pickups: Array) -> tuple[Array, Array]:
     """Other robots in the rectangle that each pair spans, and its area."""
-    sums = np.zeros((view.layout.height + 1, view.layout.width + 1), np.int32)
+    sums = np.zeros((view.layout.height + 1, view.layout.width + 1), int)
     rows, columns = view.positions[view.cells >= 0].T
     np.add.at(sums, (rows + 1, columns + 1), 1)
     sums = sums.cumsum(axis=0).cumsum(axis=1)

@@ -26,7 +26,7 @@ _BUILDER = {"observation": "flat", "view_radius": surroundings.RADIUS, "move_cos
 _ONE_WAY = 20  # the price of opposing traffic, where no shield parts robots that meet head-on
 _GIVING_WAY = 0.1  # the chance, each step, that a robot on its goal heeds one beside it
 # (robots, size) inputs and (robots, 5) allowed moves -> a score for each move, all in their frames
-Chooser = Callable[[Array, Array], Array]
+type Chooser = Callable[[Array, Array], Array]
 
 
 class NetworkOptions(Options):

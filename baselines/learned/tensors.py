@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from baselines.saving import write_whole
 from warehouse_env.compiled import Array
-from warehouse_env.files import FileError
+from warehouse_env.files import FileError, check_file
 
 FORMAT = 1
 MAX_BYTES = 2 << 30
@@ -25,10 +25,7 @@ def write_tensors(path: Path, tensors: Mapping[str, Array], about: Mapping[str, 
 
 def read_tensors(path: Path) -> tuple[dict[str, Array], dict[str, Any]]:
     """What `write_tensors` was given, or a `FileError` that says what is wrong."""
-    if not path.is_file():
-        raise FileError(path, "no such file")
-    if path.stat().st_size > MAX_BYTES:
-        raise FileError(path, f"larger than {MAX_BYTES >> 30} GB")
+    check_file(path, MAX_BYTES)
     try:
         with safetensors.safe_open(path, "numpy") as file:
             signed = json.loads((file.metadata() or {})["fleetgym"])

@@ -33,7 +33,7 @@ class Problem:
         return [cell, *(c for c in moves if c not in self.obstacles)]
 
 
-Paths = Sequence[Sequence[int]]
+type Paths = Sequence[Sequence[int]]
 
 
 def planner(function: Callable[[Problem], Paths | None]) -> type[Executor]:

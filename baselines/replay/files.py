@@ -16,7 +16,7 @@ from baselines.replay.recording import (
     Replay,
     Story,
 )
-from warehouse_env.files import FileError, is_file
+from warehouse_env.files import FileError, check_file
 from warehouse_env.layout.grid import MAX_CELLS
 
 FORMAT = 1
@@ -37,8 +37,7 @@ def replay_bytes(replay: Replay) -> bytes:
 
 
 def read_replay(path: Path) -> Replay:
-    if not is_file(path):
-        raise FileError(path, "no such file")
+    check_file(path)
     try:
         replay = _unpack(path)
         if _is_sound(replay):

@@ -11,7 +11,7 @@ from baselines.learned.tensors import read_tensors, write_tensors
 from baselines.training.recipe import Recipe
 from warehouse_env.files import FileError
 
-Curve = list[dict[str, float]]  # the figures of each round
+type Curve = list[dict[str, float]]  # the figures of each round
 
 
 def save_checkpoint(path: Path, recipe: Recipe, command: str, curve: Curve) -> None:

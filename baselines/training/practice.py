@@ -32,7 +32,7 @@ class Choice(NamedTuple):
 class Day:
     """A warehouse that the network drives."""
 
-    def __init__(self, recipe: "DriverRecipe", settings: dict[str, Any], seed: int) -> None:
+    def __init__(self, recipe: DriverRecipe, settings: dict[str, Any], seed: int) -> None:
         self.env = parallel_env(observation="compact", **settings)
         self.env.reset(seed=seed)
         self.seed, self._recipe, self._rng = seed, recipe, np.random.default_rng(seed)

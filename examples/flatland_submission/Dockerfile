@@ -3,14 +3,15 @@
 #
 #   docker build -f examples/flatland_submission/Dockerfile -t fleetgym-rail .
 #   docker run -v "$PWD/runs:/runs" fleetgym-rail --data-dir /runs --env-path /runs/scenario.pkl
-FROM python:3.12-slim
+FROM python:3.14-slim
 
-COPY pyproject.toml README.md LICENSE /src/
+COPY pyproject.toml hatch_build.py README.md LICENSE /src/
 COPY warehouse_env /src/warehouse_env
 COPY baselines /src/baselines
 COPY flatland_bridge /src/flatland_bridge
 # Pin the evaluator's version of Flatland: what a brake costs depends on it.
-RUN pip install --no-cache-dir "/src[flatland]" flatland-rl==4.2.6
+RUN pip install --no-cache-dir "/src[flatland]" \
+    && pip install --no-cache-dir --no-deps flatland-rl==4.2.6
 
 ENV POLICY=flatland_bridge.runner.SippLns \
     OBS_BUILDER=flatland_bridge.runner.ViewBuilder \

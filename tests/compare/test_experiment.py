@@ -127,7 +127,7 @@ def test_settings_alone_do_not_inherit_the_faulty_floors_events():
 )
 def test_suites_are_valid_and_keep_their_size(name, runs):
     if name == "rail":
-        pytest.importorskip("flatland", reason="needs the flatland extra")
+        pytest.importorskip("flatland", reason="needs Flatland")
     suite = load_suite(name)
     assert suite.name in SUITES
     assert len(plan_runs(suite)) == runs

@@ -215,7 +215,7 @@ def test_ray_gives_the_same_rows_and_failures(here, monkeypatch):
 
 @pytest.mark.slow
 def test_trains_go_through_the_same_runner(here):
-    pytest.importorskip("flatland", reason="needs the flatland extra")
+    pytest.importorskip("flatland", reason="needs Flatland")
     results = evaluate({"sipp": "sipp", "still": lambda seen: {}}, seeds=2, workers=1, out="out")
     ((case, columns, standings),) = results.rankings
     assert (case.name, columns[0]) == ("rail_small", "score")

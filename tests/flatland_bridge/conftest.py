@@ -55,7 +55,7 @@ def flatland_version(request):
 @pytest.fixture(autouse=True)
 def _needs_flatland(request, flatland_version):
     if flatland_version is None and request.path.name != "test_installed.py":
-        pytest.skip('Flatland is not installed: pip install ".[flatland]"')
+        pytest.skip("Flatland is not installed: see docs/install.md")
 
 
 def grid_of(rows):

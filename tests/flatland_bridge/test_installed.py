@@ -1,7 +1,6 @@
 import subprocess
 import sys
 from importlib import metadata
-from types import SimpleNamespace
 
 import pytest
 
@@ -19,16 +18,12 @@ def test_importing_loads_neither_flatland_nor_the_compiled_dispatchers():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
-@pytest.mark.parametrize(
-    ("python", "cause"), [((3, 12), r"Flatland\. "), ((3, 13), r"unavailable from Python 3\.13")]
-)
-def test_without_flatland_the_error_gives_the_install_command(monkeypatch, python, cause):
+def test_without_flatland_the_error_gives_the_install_command(monkeypatch):
     def absent(name):
         raise metadata.PackageNotFoundError(name)
 
     monkeypatch.setattr(installed.metadata, "version", absent)
-    monkeypatch.setattr(installed, "sys", SimpleNamespace(version_info=python))
-    with pytest.raises(ValueError, match=cause + r'.*pip install "\.\[flatland\]"'):
+    with pytest.raises(ValueError, match=r"need Flatland\. .* --no-deps flatland-rl==4\.3\.0"):
         RAIL.make("rail_small")
 
 

@@ -20,24 +20,16 @@ def scores(data, play):
     return run
 
 
-@pytest.fixture
-def under_426(flatland_version):
-    if flatland_version != "4.2.6":
-        pytest.skip("The winner's figures are for Flatland 4.2.6")
-
-
 def curriculum(row):
     return row["file"].startswith("curriculum/")
 
 
-@pytest.mark.usefixtures("under_426")
 def test_sipp_matches_the_winner_on_the_curriculum(scores):
     runs = scores("sipp", curriculum)
     assert sum(run["score"] for run in runs) >= 25.3
     assert all(run["delivered_share"] == 1 for run in runs)
 
 
-@pytest.mark.usefixtures("under_426")
 def test_sipp_needs_overstay_in_a_storm(scores):
     with_it, without = (
         scores(name, lambda row: "storm_scene4" in row["file"])[0]["score"]
@@ -57,7 +49,6 @@ def test_rail_learned_beats_the_competitions_learner_on_the_curriculum(scores):
     assert sum(run["score"] for run in scores("rail_learned", curriculum)) >= 20
 
 
-@pytest.mark.usefixtures("under_426")
 def test_lns_brings_the_core_levels_home(scores):
     runs = scores("sipp_lns", lambda row: row["core"] == "yes")
     assert sum(run["score"] for run in runs) >= 11.7

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import flatland_bridge
+from flatland_bridge.unpickling import read_scenario
 
 
 @pytest.fixture
@@ -64,6 +65,22 @@ def test_arrays_of_numbers_load_and_arrays_of_objects_do_not(path):
     assert (len(env.view().network.nodes), env.view().max_steps) == (30, 77)
     with pytest.raises(ValueError, match="not of numbers"):
         flatland_bridge.parallel_env(rewritten(path, distance_map=np.array([None])))
+
+
+@pytest.mark.parametrize("protocol", [3, 4, 5])
+@pytest.mark.parametrize("package", [b"numpy.core", b"numpy._core"], ids=["numpy_1", "numpy_2"])
+def test_arrays_saved_under_either_numpy_load(path, protocol, package):
+    cube = np.arange(24.0).reshape(2, 3, 4)
+    arrays = [cube, cube.T, cube.transpose(1, 0, 2), cube[:, ::2], cube.astype(">i2"), np.int8(3)]
+    content = pickle.dumps({"grid": arrays, "agents": []}, protocol)
+    if protocol > 3:  # names carry their lengths, and so does the one frame, which may be left out
+        content = content[:2] + content[11:]
+        for module in (b".multiarray", b".numeric"):
+            new, old = package + module, b"numpy._core" + module
+            content = content.replace(bytes([len(old)]) + old, bytes([len(new)]) + new)
+    path.write_bytes(content.replace(b"numpy._core", package))
+    for loaded, array in zip(read_scenario(path)["grid"], arrays, strict=True):
+        assert np.array_equal(loaded, array)
 
 
 def test_a_file_cut_short_anywhere_is_reported(path):

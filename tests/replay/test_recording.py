@@ -95,7 +95,7 @@ def test_an_earlier_recording_is_moved_aside(standoff, tmp_path):
 
 @pytest.mark.slow
 def test_trains_are_recorded_with_their_head_on_meetings(tmp_path):
-    pytest.importorskip("flatland", reason="needs the flatland extra")
+    pytest.importorskip("flatland", reason="needs Flatland")
     import flatland_bridge
     from flatland_bridge.replay import RailCamera
 

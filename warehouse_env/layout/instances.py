@@ -81,7 +81,7 @@ def _read_problem(path: Path) -> dict[str, Any]:
         problem = json.loads(text)
     except json.JSONDecodeError as error:
         raise FileError(path, f"not valid JSON: {error.msg}", error.lineno) from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise FileError(path, "nested too deeply, or holds a vast number") from None
     for key in _LEAGUE_FILES:
         if not isinstance(problem, dict) or not isinstance(problem.get(key), str):

@@ -15,7 +15,6 @@ from warehouse_env.compiled import Array
 from warehouse_env.files import (
     MAX_LINES,
     FileError,
-    is_file,
     numbered_lines,
     read_text,
     user_path,
@@ -62,7 +61,7 @@ def load_layout(source: str | os.PathLike[str] | Layout, name: str | None = None
             return _parse_text(source.removeprefix("\ufeff"), "the map")
         if _is_built_in(source):
             return _generate(source)
-        if source.isidentifier() and not is_file(source):
+        if source.isidentifier() and not Path(source).is_file():
             raise ValueError(unknown("map", source, BUILT_IN_MAPS))
     path = user_path(source)
     if path.suffix.lower() in (".yaml", ".yml"):
