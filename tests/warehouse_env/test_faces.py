@@ -13,7 +13,7 @@ from pettingzoo.utils import parallel_to_aec
 
 import baselines
 import warehouse_env
-from tests.support import EVERY_FAULT, drive, random_actions, run, started, step
+from tests.support import EVERY_FAULT, drive, random_actions, started, step
 
 TASKS = ["orders", "goals", "one_shot"]
 
@@ -87,14 +87,6 @@ def test_seeds():
         starts.append(env.positions().tolist())
     assert starts[:2] == starts[2:4]
     assert starts[0] != starts[1] != starts[4] != starts[0]
-
-
-def test_a_seed_keeps_its_trajectory():
-    """Raise the environment's version if this changes."""
-    hashes = [
-        run("random", task=task, max_cycles=200, **EVERY_FAULT)["trajectory_hash"] for task in TASKS
-    ]
-    assert hashes == ["106ec91e06744e10", "c62d7b96c3e7a58b", "c62d7b96c3e7a58b"]
 
 
 def future(env, steps=80):

@@ -1,0 +1,98 @@
+"""Every policy's trajectory on fixed seeds, so that no change alters behaviour unnoticed.
+
+After a change that is meant to, `python -m tests.test_trajectories` pins the new ones, and the
+changelog says so. A change to `random`'s needs a new version of the environment.
+"""
+
+import hashlib
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import baselines
+import flatland_bridge
+import warehouse_env
+from baselines.learned.model import Model
+from flatland_bridge.domain import RAIL
+from flatland_bridge.settings import Recipe
+from tests.support import EVERY_FAULT
+
+FILE = Path(__file__).with_name("trajectories.json")
+TASKS = {
+    "orders": {"robots": 14, "order_rate": 0.3},
+    "goals": {"task": "goals", "robots": 30, "goals_revealed": 2},
+    "one_shot": {"task": "one_shot", "robots": 16},
+}
+WORLDS = {"clean": {}, "faults": EVERY_FAULT, "routes": EVERY_FAULT | {"route_length": 4}}
+POLICIES = [
+    *(name for name in baselines.policy_names() if name not in (*RAIL.policies, "cbs", "ecbs")),
+    "cbs(budget=20000)",
+    "ecbs(budget=20000)",
+    "prioritized(window=None)",
+    "whca(endpoint_rule=False, home_if_nearer=False)",
+    "flow(effort=0)",
+    "shielded random",
+]
+_single_precision = Model.__call__
+
+
+def double_precision(model, rows):
+    """Processors round single-precision matrix products differently."""
+    return _single_precision(model, rows.astype(np.float64)).astype(np.float32)
+
+
+@mock.patch.object(Model, "__call__", double_precision)
+def digest(env, name):
+    """Of the trajectory, the observations and the rewards."""
+    shielded = name.startswith("shielded ")
+    policy = baselines.Shield(name.split()[1]) if shielded else baselines.make(name)
+    seen = hashlib.blake2b(digest_size=4)
+    observations, _ = env.reset(seed=1)
+    policy.reset(env.view(), seed=1)
+    while env.agents:
+        observations, rewards, *_ = env.step(policy.act(observations, env.view()))
+        seen.update(np.concatenate([*observations.values(), [*rewards.values()]]).round(4))
+    return f"{env.metrics()['trajectory_hash']} {seen.hexdigest()}"
+
+
+def warehouse_digests(name):
+    shared = {"max_cycles": 150, "reward": "shaped", "view_radius": 2}
+    return {
+        f"{task}, {world}": digest(warehouse_env.parallel_env(**shared, **work, **faults), name)
+        for task, work in TASKS.items()
+        for world, faults in WORLDS.items()
+    }
+
+
+def rail_digests():
+    env = flatland_bridge.parallel_env(Recipe(trains=8, breakdown_rate=0.005))
+    return {name: digest(env, name) for name in RAIL.policies}
+
+
+@pytest.fixture(scope="module")
+def pinned():
+    return json.loads(FILE.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", POLICIES)
+def test_warehouse_trajectories(pinned, name):
+    found = warehouse_digests(name)
+    assert found == pinned[name]
+    assert len(set(found.values())) == len(found)
+
+
+@pytest.mark.skipif(not find_spec("flatland"), reason="needs Flatland")
+def test_rail_trajectories(pinned):
+    assert rail_digests() == pinned[f"Flatland {flatland_bridge.require_flatland()}"]
+
+
+if __name__ == "__main__":
+    digests = json.loads(FILE.read_text(encoding="utf-8"))
+    digests |= {name: warehouse_digests(name) for name in POLICIES}
+    if find_spec("flatland"):
+        digests[f"Flatland {flatland_bridge.require_flatland()}"] = rail_digests()
+    FILE.write_text(json.dumps(digests, indent=1) + "\n", encoding="utf-8")
