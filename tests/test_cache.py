@@ -1,8 +1,8 @@
-"""The cache of compiled code, on a package of two tiny modules in processes of their own."""
+"""The cache of compiled code, on two tiny packages in processes of their own."""
 
 import ast
+import importlib
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,19 +11,24 @@ import numba
 import pytest
 
 import warehouse_env
+from warehouse_env.cache import sources_of
+from warehouse_env.compiled import kernel
 from warehouse_env.sample import sample_view
 
-ROOT = Path(__file__).parent.parent
-CALLEE = """
-from warehouse_env.compiled import routine
+ROOT = Path(warehouse_env.__file__).parent.parent
+PACKAGES = ("warehouse_env", "baselines", "flatland_bridge")
+OUR_FILES = [path for package in PACKAGES for path in (ROOT / package).rglob("*.py")]
+DECORATORS = kernel.__module__
+CALLEE = f"""
+from {DECORATORS} import routine
 
 @routine
 def scaled(number):
     return 2 * number
 """
-CALLER = """
-from warehouse_env.callee import scaled
-from warehouse_env.compiled import kernel
+CALLER = f"""
+from lower.one.two.callee import scaled
+from {DECORATORS} import kernel
 
 @kernel
 def answer(number):
@@ -31,7 +36,7 @@ def answer(number):
 """
 SCRIPT = """
 import sys
-from warehouse_env.caller import answer
+from upper.caller import answer
 print(flush=True)
 numbers = eval(sys.stdin.read())
 print([answer(number) for number in numbers], sum(answer.stats.cache_misses.values()))
@@ -44,13 +49,12 @@ pytestmark = pytest.mark.skipif(
 
 @pytest.fixture
 def site(tmp_path):
-    package = tmp_path / "site é" / "warehouse_env"
-    package.mkdir(parents=True)
-    for name in ("cache.py", "compiled.py"):
-        shutil.copy(ROOT / "warehouse_env" / name, package)
-    for name, text in {"__init__": "", "callee": CALLEE, "caller": CALLER}.items():
-        (package / f"{name}.py").write_text(text)
-    return package.parent
+    """Two packages of other names and depths than ours, in another folder."""
+    site = tmp_path / "site é"
+    for name, text in {"lower/one/two/callee.py": CALLEE, "upper/caller.py": CALLER}.items():
+        (site / name).parent.mkdir(parents=True)
+        (site / name).write_text(text)
+    return site
 
 
 def start(site, cache="cache", **variables):
@@ -74,7 +78,7 @@ def finish(process, numbers="[3]"):
 
 
 def upgrade(site):
-    (site / "warehouse_env" / "callee.py").write_text(CALLEE.replace("2 *", "5 *"))
+    (site / "lower/one/two/callee.py").write_text(CALLEE.replace("2 *", "5 *"))
 
 
 def test_of_processes_on_a_cold_cache_one_compiles_each_signature(site):
@@ -116,15 +120,28 @@ def test_the_cache_serves_a_moved_install_but_not_bounds_checks_and_survives_dam
     assert finish(start(site, NUMBA_BOUNDSCHECK="1")) == "[7] 1"
 
 
-def test_our_modules_import_one_another_only_in_the_form_that_the_cache_follows():
-    packages, other_forms = ("warehouse_env", "baselines", "flatland_bridge"), []
-    for path in (path for package in packages for path in (ROOT / package).rglob("*.py")):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            relative = isinstance(node, ast.ImportFrom) and node.level
-            plain = isinstance(node, ast.Import) and node.names[0].name.startswith(packages)
-            if relative or plain:
-                other_forms.append((path.name, node.lineno))
-    assert not other_forms
+def imported_files(path):
+    """Our files that a module imports as it loads, found by Python's own parser and finder."""
+    names = []
+    for node in ast.parse(path.read_bytes()).body:
+        if isinstance(node, ast.Import):
+            names += [each.name for each in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, path
+            names += [node.module, *(f"{node.module}.{each.name}" for each in node.names)]
+    files = (getattr(sys.modules.get(name), "__file__", None) for name in names)
+    return {Path(file) for file in files if file} & set(OUR_FILES)
+
+
+def test_the_hash_covers_every_file_of_ours_that_a_kernel_imports():
+    covered = []
+    for path in OUR_FILES:
+        text = path.read_text(encoding="utf-8")
+        if "\n@kernel" in text and "import torch" not in text:
+            importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
+            covered.append(sources := sources_of(path))
+            assert all(imported_files(source) <= sources for source in sources), path
+    assert len(covered) > 20
 
 
 @pytest.mark.slow

@@ -27,10 +27,15 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.serialize import dumps
 
 _LONGEST_WAIT_SECONDS = 600  # for a process that is compiling, and may have been suspended
-_PACKAGES = Path(__file__).parent.parent
-_OWN_IMPORT = re.compile(
-    r"^from ((?:warehouse_env|baselines|flatland_bridge)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE
-)
+_IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+_packages: dict[str, Path] = {}  # the folder of each package that has compiled code
+
+
+def note_package(module: str) -> None:
+    """The hash follows imports into every package that has been noted, and into no library."""
+    name = module.partition(".")[0]
+    if name not in _packages and hasattr(package := sys.modules.get(name), "__path__"):
+        _packages[name] = Path(package.__path__[0])  # type: ignore[union-attr]
 
 
 def keep_on_disk(dispatcher: Any) -> None:
@@ -100,26 +105,33 @@ def _explain_pause() -> None:
     )
 
 
+def sources_of(source: Path) -> set[Path]:
+    """A module's file, and those of all that it imports from packages with compiled code."""
+    sources, unread = {source}, [source]
+    while unread:
+        fresh = _imports_from(unread.pop(), tuple(_packages)) - sources
+        sources |= fresh
+        unread += fresh
+    return sources
+
+
 @functools.cache
 def _source_digest(source: Path) -> str:
     """Hash a module with all that it imports from us, and the tools that compile it."""
-    sources, unread = {source}, [source]
-    while unread:
-        fresh = _own_imports(unread.pop()) - sources
-        sources |= fresh
-        unread += fresh
     versions = sys.version, np.__version__, numba.__version__, llvmlite.__version__
     digest = hashlib.sha256(repr((versions, numba.config.BOUNDSCHECK, numba.config.OPT)).encode())
-    for path in sorted(sources):
+    for path in sorted(sources_of(source)):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
 
 @functools.cache
-def _own_imports(source: Path) -> frozenset[Path]:
+def _imports_from(source: Path, packages: tuple[str, ...]) -> set[Path]:
     found = set()
-    for module, names in _OWN_IMPORT.findall(source.read_text(encoding="utf-8")):
-        base = _PACKAGES.joinpath(*module.split("."))
-        found |= {base.with_suffix(".py"), base / "__init__.py"}
-        found |= {base / f"{name}.py" for name in re.findall(r"\w+", names)}
-    return frozenset(path for path in found if path.is_file())
+    for module, names in _IMPORT.findall(source.read_text(encoding="utf-8")):
+        package, *inside = module.split(".")
+        if package in packages:
+            base = _packages[package].joinpath(*inside)
+            for path in (base, *(base / name for name in re.findall(r"\w+", names))):
+                found |= {path.with_suffix(".py"), path / "__init__.py"}
+    return {path for path in found if path.is_file()}

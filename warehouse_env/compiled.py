@@ -15,7 +15,7 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
-from warehouse_env.cache import keep_on_disk
+from warehouse_env.cache import keep_on_disk, note_package
 
 type Array = np.ndarray[Any, Any]
 # One element of a structured array. Kernels read and write its fields as attributes.
@@ -31,30 +31,34 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     if numba.config.DISABLE_JIT:
         return function
     dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    note_package(function.__module__)
     keep_on_disk(dispatcher)
     return cast(Function, dispatcher)
 
 
 def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels call this function. It is inlined wherever its caller is `inlined`."""
-    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+    return _helper(function, _nrt=False)
 
 
 def outlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A long routine that is seldom run. A copy in each caller would only slow compiling."""
-    options = {"_nrt": False, "error_model": "numpy", "forceinline": False}
-    return cast(Function, register_jitable(**options)(function))
+    return _helper(function, _nrt=False, forceinline=False)
 
 
 def allocating[Function: Callable[..., Any]](function: Function) -> Function:
     """A routine that allocates arrays, or calls one that does."""
-    return cast(Function, register_jitable(error_model="numpy")(function))
+    return _helper(function)
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A routine for inner loops, where passing tuples of arrays would cost more than the work."""
-    options = {"_nrt": False, "error_model": "numpy", "forceinline": True}
-    return cast(Function, register_jitable(**options)(function))
+    return _helper(function, _nrt=False, forceinline=True)
+
+
+def _helper[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
+    note_package(function.__module__)
+    return cast(Function, register_jitable(error_model="numpy", **options)(function))
 
 
 @inlined
