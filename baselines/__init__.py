@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 from baselines.adapters.datasets import export_minari
-from baselines.batched import BatchedPolicy
 from baselines.learned.shield import Shield, VectorShield
 from baselines.planners.custom import Problem, planner
-from baselines.planners.flow.lanes import learn_lanes
-from baselines.policy import Policy
-from baselines.registry import make, policy_names
+from baselines.planners.flow.guidance_graph import learn_lanes
+from baselines.policy.batched import BatchedPolicy
+from baselines.policy.protocol import Policy
+from baselines.policy.registry import make, policy_names
 
 if TYPE_CHECKING:
     from baselines.compare.runner import evaluate

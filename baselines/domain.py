@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from warehouse_env.validation import Options
+from warehouse_env.support.validation import Options
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ python benchmarks/allocation.py [--seeds N] [--allocator "learned(weights='FILE'
 import typer
 
 import baselines
-from baselines.compare.statistics import Estimate, estimate
+from baselines.compare.report.statistics import Estimate, estimate
 
 # Each test map with its fleet, and the orders a step that are a light and a heavy load for it.
 FLOORS = {

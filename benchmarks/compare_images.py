@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import baselines
-from baselines.compare.charts import Charts, chart_style
+from baselines.compare.report.charts import Charts, chart_style
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 POLICIES = ["ecbs", "whca", "pibt", "astar"]

@@ -97,8 +97,8 @@ def large(name: str = "warehouse", steps: int = 3200, policy: str = "flow") -> N
     print(f"{run['throughput']:.2f} goals a step; longest trip {unfair:.1f} x the mean")
     print(f"policy: {1e3 * run['acts'].mean():.0f} ms a step, tables included")
     print(f"with the environment: {1e3 * run['seconds'] / steps:.0f} ms a step; {peak:.2f} GB")
-    lanes = run["policy"].lanes
-    goals = np.flatnonzero((lanes.row_of < 0) & (lanes.roads.moves[:, 0] >= 0))[:300].astype(
+    lanes = run["policy"].planner.tables.distances
+    goals = np.flatnonzero((lanes.row_of < 0) & (lanes.graph.moves[:, 0] >= 0))[:300].astype(
         np.int32
     )
     began = time.thread_time()

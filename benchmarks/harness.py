@@ -23,7 +23,7 @@ def data(path: str) -> Path:
 def play(policy_name: str, seed: int = 0, **settings: Any) -> dict[str, Any]:
     """One episode through `env.step`: its metrics, the policy's counters, and where time went."""
     env, policy = warehouse_env.parallel_env(**settings), baselines.make(policy_name)
-    calls, plan = [], policy.plan
+    calls, plan = [], policy.planner.plan
 
     def timed_plan(*arguments: Any) -> Any:
         began = time.thread_time()
@@ -31,7 +31,7 @@ def play(policy_name: str, seed: int = 0, **settings: Any) -> dict[str, Any]:
         calls.append(time.thread_time() - began)
         return paths
 
-    policy.plan = timed_plan
+    policy.planner.plan = timed_plan
     start = time.thread_time()
     observations, _ = env.reset(seed=seed)
     began = time.thread_time()

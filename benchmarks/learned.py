@@ -8,7 +8,7 @@ import typer
 from harness import data
 
 import baselines
-from baselines.compare.statistics import estimate
+from baselines.compare.report.statistics import estimate
 from baselines.training.floors import held_out
 
 

@@ -13,7 +13,7 @@ import typer
 from harness import data, mean, play, rival
 
 import warehouse_env
-from warehouse_env.coordinator.assignment import Market, match
+from warehouse_env.simulation.coordinator.assignment import Market, match
 
 PUBLISHED_MS = {"prioritized": 0.29, "whca": 0.22, "ecbs": 2.6, "pibt": 0.11}
 BUSY = {"robots": 25, "order_rate": 0.2}

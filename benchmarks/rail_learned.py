@@ -14,9 +14,9 @@ import numpy as np
 from rail_scores import play, scenarios
 
 import flatland_bridge
-from baselines.compare.statistics import estimate
-from flatland_bridge.installed import require_flatland
+from baselines.compare.report.statistics import estimate
 from flatland_bridge.learned.driver import linear_model
+from flatland_bridge.official.installed import require_flatland
 
 RULES = {
     "shortest route": linear_model(2, detour=-1),

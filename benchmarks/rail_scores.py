@@ -19,7 +19,7 @@ import numpy as np
 
 import flatland_bridge
 from baselines import make
-from flatland_bridge.installed import require_flatland
+from flatland_bridge.official.installed import require_flatland
 from flatland_bridge.settings import RECIPES
 from flatland_bridge.training.split import TEST, VALIDATION
 

@@ -11,8 +11,8 @@ from rail_scores import Stopwatch, data_folder
 
 import flatland_bridge
 from baselines import make
-from flatland_bridge.installed import require_flatland
-from flatland_bridge.scenario import Scenario, attach
+from flatland_bridge.official.installed import require_flatland
+from flatland_bridge.official.scenario import LoadedScenario, attach
 
 FILES = (
     "curriculum/08_scene_5_ll-2_a-25.pkl",
@@ -27,7 +27,7 @@ def main() -> None:
     print("trains   bridge  Flatland with tree  ratio")
     for file in FILES:
         env = flatland_bridge.parallel_env(data_folder() / file, malfunctions="saved")
-        alone = Scenario(env.settings).episode(0)
+        alone = LoadedScenario(env.settings).episode(0)
         tree = TreeObsForRailEnv(max_depth=2, predictor=ShortestPathPredictorForRailEnv(30))
         attach(tree, alone)
         policy = make("sipp")

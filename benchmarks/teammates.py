@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 
 import baselines  # noqa: F401  registers the environment
-from baselines.compare.statistics import estimate
+from baselines.compare.report.statistics import estimate
 from warehouse_env import View
 
 SETTINGS = {"robots": 20, "order_rate": 0.2, "max_cycles": 600, "observation": "compact"}

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import pettingzoo
 
-from flatland_bridge.installed import require_flatland
+from flatland_bridge.official.installed import require_flatland
 
 if TYPE_CHECKING:
     from flatland_bridge.env import RailParallelEnv

@@ -10,15 +10,15 @@ from gymnasium import spaces
 from gymnasium.utils import EzPickle
 from pettingzoo import ParallelEnv
 
-from flatland_bridge.network import NO_NODE
+from flatland_bridge.engine.network import NO_NODE
+from flatland_bridge.engine.view import RailAction, RailView, State
 from flatland_bridge.observations import FEATURES, LONG, observe
-from flatland_bridge.reader import next_view
+from flatland_bridge.official.reader import next_view
+from flatland_bridge.official.scenario import LoadedScenario, attach
+from flatland_bridge.official.scoring import Ledger
 from flatland_bridge.render import Painter, as_text
-from flatland_bridge.scenario import Scenario, attach
-from flatland_bridge.scoring import Ledger
 from flatland_bridge.settings import RailSettings
-from flatland_bridge.view import Action, RailView, State
-from warehouse_env.compiled import Array
+from warehouse_env.support.jit import Array
 
 _STATE_COLUMNS = 6
 
@@ -56,7 +56,7 @@ class RailParallelEnv(ParallelEnv, EzPickle):
         self._builder = self.settings.observation_builder
         if self._builder is not None and not _is_builder(self._builder):
             raise ValueError("observation_builder must be an instance of a Flatland builder.")
-        self._scenario = Scenario(self.settings)
+        self._scenario = LoadedScenario(self.settings)
         self._view = self._scenario.first_view
         self._rail_env: Any = None
         self._seeds: np.random.Generator | None = None
@@ -67,7 +67,7 @@ class RailParallelEnv(ParallelEnv, EzPickle):
         self._numbers = {agent: number for number, agent in enumerate(self.possible_agents)}
         seen = spaces.Box(-1, 1, (len(FEATURES),)) if self._builder is None else _Opaque()
         self.observation_spaces = dict.fromkeys(self.possible_agents, seen)
-        self.action_spaces = {agent: spaces.Discrete(len(Action)) for agent in self._numbers}
+        self.action_spaces = {agent: spaces.Discrete(len(RailAction)) for agent in self._numbers}
         self.state_space = spaces.Box(-1, 1, (_STATE_COLUMNS * len(self._numbers) + 1,))
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
@@ -79,13 +79,13 @@ class RailParallelEnv(ParallelEnv, EzPickle):
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Start the scenario afresh. Without a seed, the last seed's sequence of days goes on."""
+        """Start the scenario afresh. Without a seed, the last seed's episodes go on."""
         if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
             raise ValueError(f"The seed must be a whole number from 0 up, not {seed!r}.")
         if seed is not None or self._seeds is None:
             self._seeds = np.random.default_rng(seed)
-        day = int(self._seeds.integers(2**32) if seed is None else seed)
-        self._rail_env = self._scenario.episode(day)
+        episode_seed = int(self._seeds.integers(2**32) if seed is None else seed)
+        self._rail_env = self._scenario.episode(episode_seed)
         self._rail_env.rewards = Ledger(len(self.possible_agents))
         if self._builder is not None:
             attach(self._builder, self._rail_env)

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from flatland_bridge.dispatch.options import SippLnsOptions, SippOptions
-from warehouse_env.validation import Options
+from warehouse_env.support.validation import Options
 
 
 class _Dispatching:
@@ -34,7 +34,7 @@ class _Dispatching:
         raise NotImplementedError
 
 
-class Sipp(_Dispatching):
+class SippPolicy(_Dispatching):
     """Prioritized safe-interval planning, as it won the ECML 2026 Flatland challenge."""
 
     def __init__(self, **options: Any) -> None:
@@ -46,7 +46,7 @@ class Sipp(_Dispatching):
         return PrioritizedDispatcher(view, self.options)
 
 
-class SippLns(_Dispatching):
+class SippLnsPolicy(_Dispatching):
     """Safe-interval planning that never deadlocks, improved by large neighbourhood search."""
 
     def __init__(self, **options: Any) -> None:
@@ -65,7 +65,7 @@ class RailLearnedOptions(Options):
     )
 
 
-class RailLearned(_Dispatching):
+class RailLearnedPolicy(_Dispatching):
     """A small network, trained by PPO, that each train asks when to wait and which way to go."""
 
     def __init__(self, **options: Any) -> None:
@@ -75,6 +75,6 @@ class RailLearned(_Dispatching):
         self._model = load_model(self.options.weights)
 
     def _begin(self, view: Any, seed: int) -> Any:
-        from flatland_bridge.learned.driver import Driver
+        from flatland_bridge.learned.driver import NetworkDispatcher
 
-        return Driver(self._model)
+        return NetworkDispatcher(self._model)

@@ -3,9 +3,9 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from flatland_bridge.network import HEADINGS, NO_NODE, edges
-from flatland_bridge.view import RailView, State
-from warehouse_env.compiled import Array
+from flatland_bridge.engine.network import HEADINGS, NO_NODE, edges
+from flatland_bridge.engine.view import RailView, State
+from warehouse_env.support.jit import Array
 
 COLOURS = {State.MOVING: (0, 137, 123), State.STOPPED: (239, 143, 0), State.BROKEN: (211, 47, 47)}
 PAPER, _TRACK, STOP, TARGET = (250, 250, 247), (140, 146, 156), (222, 230, 242), (178, 200, 235)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from baselines.replay import Frame, Stage, Swatch
-from flatland_bridge.network import HEADINGS, NO_NODE, edges
+from flatland_bridge.engine.network import HEADINGS, NO_NODE, edges
+from flatland_bridge.engine.view import RailView, State, facing
 from flatland_bridge.render import COLOURS, PAPER, STOP, TARGET
-from flatland_bridge.view import RailView, State, facing
 
 _GROUNDS = tuple(
     Swatch(label, f"#{bytes(colour).hex()}")

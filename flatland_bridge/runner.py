@@ -11,11 +11,11 @@ from flatland.core.env_observation_builder import ObservationBuilder
 from flatland.core.policy import Policy
 from flatland.envs.rail_env_action import RailEnvActions
 
-from baselines.registry import make
+from baselines.policy.registry import make
+from flatland_bridge.engine.view import RailAction, RailView, State
 from flatland_bridge.observations import observe
-from flatland_bridge.reader import first_view, next_view
-from flatland_bridge.view import Action, RailView, State
-from warehouse_env.compiled import Array
+from flatland_bridge.official.reader import first_view, next_view
+from warehouse_env.support.jit import Array
 
 
 class Sight(NamedTuple):
@@ -71,7 +71,9 @@ class FlatlandPolicy(Policy):
         actions = self._policy.act(seen, view)
         # Every train gets an action: the evaluator replays a missing one as "forward".
         return {
-            handle: RailEnvActions.from_value(int(actions.get(view.agents[handle], Action.NOTHING)))
+            handle: RailEnvActions.from_value(
+                int(actions.get(view.agents[handle], RailAction.NOTHING))
+            )
             for handle in handles
         }
 

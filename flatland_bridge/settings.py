@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from warehouse_env.validation import Options
+from warehouse_env.support.validation import Options
 
 
 class Recipe(Options):

@@ -17,13 +17,13 @@ import numpy as np
 
 import baselines
 import warehouse_env
-from baselines.compare.experiment import read_experiment
-from baselines.compare.plan import plan_runs
-from baselines.compare.values import read_sweep
+from baselines.compare.experiment.definition import read_experiment
+from baselines.compare.experiment.plan import plan_runs
 from baselines.learned.model import Model
 from baselines.replay.files import read_replay
 from baselines.replay.gif import gif
 from baselines.replay.output import player
+from warehouse_env.config.values import read_sweep
 
 FILES = {
     "own.txt": "; a floor\nP..^.D\n..$.*.\nRR##RR\n",
@@ -87,7 +87,7 @@ READERS = {
 def write_samples(folder):
     for name, text in FILES.items():
         (folder / name).write_text(text, encoding="utf-8")
-    replay = Path(__file__).parent / "replay" / "format_1.replay"
+    replay = Path(__file__).parent / "baselines" / "replay" / "format_1.replay"
     (folder / "run.replay").write_bytes(replay.read_bytes())
     Model("net", LAYOUT, ((np.ones((3, 2)), np.ones(2)),)).save(folder / "net.safetensors")
 

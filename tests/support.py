@@ -102,18 +102,24 @@ def assert_valid(paths, kinds):
 
 def validated(policy, kinds):
     """Have every plan that a policy's planner returns checked, and kept in `policy.plans`."""
-    plan, policy.plans = policy.plan, []
+    plan, policy.plans = policy.planner.plan, []
 
-    def checked(query, distances):
-        paths = plan(query, distances)
+    def checked(query, *arguments):
+        paths = plan(query, *arguments)
         if paths is not None:
             assert paths[:, 0].tolist() == query.starts.tolist()
             assert_valid(paths, kinds)
-            assert (
-                not set(paths[:, 1:].ravel()) & set(query.fixed[:, -1]) or query.fixed.shape[1] > 1
-            )
+            assert_clear_of(paths, query.fixed, query.window)
             policy.plans.append(paths)
         return paths
 
-    policy.plan = checked
+    policy.planner.plan = checked
     return policy
+
+
+def assert_clear_of(paths, fixed, window):
+    """No path shares a cell or swaps with a fixed one. Each stays on its last cell."""
+    steps = np.arange(min(max(paths.shape[1], fixed.shape[1]), window + 1))
+    ours, theirs = (each[:, np.minimum(steps, each.shape[1] - 1)] for each in (paths, fixed))
+    assert not (ours[:, None, 1:] == theirs[:, 1:]).any()
+    assert not ((ours[:, None, 1:] == theirs[:, :-1]) & (ours[:, None, :-1] == theirs[:, 1:])).any()

@@ -9,14 +9,14 @@ import pytest
 
 import baselines
 import warehouse_env
-from baselines.compare.experiment import read_experiment
-from baselines.compare.plan import plan_runs
-from baselines.compare.store import Store
-from baselines.compare.values import read_value
-from baselines.compare.workers import Outcome
+from baselines.compare.experiment.definition import read_experiment
+from baselines.compare.experiment.plan import plan_runs
+from baselines.compare.running.store import Store
+from baselines.compare.running.workers import RunResult
 from baselines.replay.files import read_replay
 from tests import fuzz_parsers
-from warehouse_env.yaml_text import parse_yaml
+from warehouse_env.config.values import read_value
+from warehouse_env.support.files.yaml_text import parse_yaml
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(25))
 MERGE_BOMB = "a0: &a0 {x: 1}\n" + "".join(
@@ -86,7 +86,7 @@ def test_an_experiment_in_any_case_sweeps_whole_numbers(tmp_path):
     assert [run.case.settings["robots"] for run in runs] == [10, 20, 30]
     chosen = [runs[0].case.settings[name] for name in ("max_cycles", "task", "allocator")]
     assert chosen == [10, "goals", "nearest"]
-    assert runs[0].entrant.build().options.traffic == "graph"
+    assert runs[0].policy.build().options.traffic == "graph"
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_a_replay_that_declares_a_vast_array(folder):
 
 def test_a_stored_run_that_was_changed_in_any_way_is_run_again(folder):
     run = plan_runs(read_experiment(folder / "study.yaml"))[0]
-    Store(folder).save("key", run, Outcome({"delivered": 7}))
+    Store(folder).save("key", run, RunResult({"delivered": 7}))
     assert Store(folder).load("key").measured == {"delivered": 7}
     (path,) = (folder / "runs").iterdir()
     saved = gzip.decompress(path.read_bytes())

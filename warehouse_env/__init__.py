@@ -2,19 +2,19 @@
 
 import pettingzoo
 
-from warehouse_env.batch import EpisodeError
-from warehouse_env.coordinator.state import Lease
-from warehouse_env.floor.state import Outcome
+from warehouse_env.api.batch import EpisodeError
+from warehouse_env.api.parallel import WarehouseEnv
+from warehouse_env.api.vector import WarehouseVectorEnv
+from warehouse_env.config.observation_layout import observation_layout
+from warehouse_env.config.scenarios import SCENARIOS, load_settings
+from warehouse_env.config.settings import Settings
 from warehouse_env.layout import Action, Kind, Layout, load_layout
-from warehouse_env.monitor.metrics import Incident
-from warehouse_env.observations import observation_layout
-from warehouse_env.observer import Observer
-from warehouse_env.parallel import WarehouseEnv
-from warehouse_env.radio import Job
-from warehouse_env.scenarios import SCENARIOS, load_settings
-from warehouse_env.settings import Settings
-from warehouse_env.vector import WarehouseVectorEnv
-from warehouse_env.view import View
+from warehouse_env.sensing.observer import Observer
+from warehouse_env.sensing.view import View
+from warehouse_env.simulation.coordinator.state import Lease
+from warehouse_env.simulation.floor.state import Outcome
+from warehouse_env.simulation.metrics import Incident
+from warehouse_env.simulation.radio import Job
 
 parallel_env = WarehouseEnv
 vector_env = WarehouseVectorEnv

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from baselines.driver import Driver
-from baselines.rows import row_of, stacked
+from baselines.policy.driver import Driver
+from baselines.policy.rows import row_of, stacked
 from warehouse_env import WarehouseVectorEnv
 
 
@@ -31,7 +31,7 @@ def export_minari(
         import minari
     except ImportError:
         raise ValueError('Datasets need Minari: in a clone, pip install ".[datasets]"') from None
-    from baselines.compare.values import plain
+    from warehouse_env.config.values import plain
 
     seeds = _checked_seeds(seeds)
     driver, envs = Driver(policy), WarehouseVectorEnv(1, scenario, **settings)

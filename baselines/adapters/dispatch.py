@@ -8,10 +8,10 @@ from gymnasium import spaces
 from pydantic import Field
 
 from baselines.adapters.driven import DrivenEnv
-from baselines.driver import Driver
+from baselines.policy.driver import Driver
 from warehouse_env import Job, Lease, View
-from warehouse_env.compiled import Array
-from warehouse_env.validation import Options
+from warehouse_env.support.jit import Array
+from warehouse_env.support.validation import Options
 
 ROBOT_FIELDS = ("free", "row", "column", "loaded", "steps_to_goal", "report_age", "down")
 ORDER_FIELDS = (

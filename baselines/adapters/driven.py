@@ -5,9 +5,9 @@ from typing import Any
 
 import gymnasium
 
-from baselines.driver import Driver
+from baselines.policy.driver import Driver
 from warehouse_env import EpisodeError, View, WarehouseVectorEnv
-from warehouse_env.compiled import Array
+from warehouse_env.support.jit import Array
 
 
 class DrivenEnv(gymnasium.Env[Any, Any]):
@@ -34,7 +34,7 @@ class DrivenEnv(gymnasium.Env[Any, Any]):
         return self._envs.render()[0]
 
     def _begin(self, seed: int | None, options: dict[str, Any] | None) -> None:
-        """The same seed gives the same day, and the same policy, as in `fleetgym run`."""
+        """The same seed gives the same episode, and the same policy, as in `fleetgym run`."""
         self._observations, self._infos = self._envs.reset(seed=seed, options=options)
         self.settings = self._envs.episode_settings()
         super().reset(seed=None if seed is None else int(seed))

@@ -5,24 +5,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from baselines.rows import row_of, stacked
+from baselines.policy.rows import row_of, stacked
 from warehouse_env import WarehouseVectorEnv
-from warehouse_env.compiled import Array
+from warehouse_env.support.jit import Array
 
 _APART = 'These warehouses end at different steps: make them with autoreset_mode="SameStep".'
 
 
-class Frame(NamedTuple):
+class Observed(NamedTuple):
     observations: Any
     masks: Array  # (slots, 5), or with routes (slots, route_length, 5)
 
 
 class Step(NamedTuple):
-    frame: Frame  # to act on next; of the new episode where one ended
+    frame: Observed  # to act on next; of the new episode where one ended
     rewards: Array
     terminated: Array
     truncated: Array
-    final: Frame | None  # of the slots that ended, if any did
+    final: Observed | None  # of the slots that ended, if any did
 
 
 def warehouses_of(envs: Any) -> WarehouseVectorEnv:
@@ -39,16 +39,18 @@ def warehouses_of(envs: Any) -> WarehouseVectorEnv:
 
 def restarting_step(envs: Any, actions: Array) -> Step:
     observations, rewards, terminated, truncated, infos = envs.step(actions)
-    frame, ended = Frame(observations, infos["action_mask"]), terminated | truncated
+    frame, ended = Observed(observations, infos["action_mask"]), terminated | truncated
     if not ended.any():
         final = None
     elif _restarts_itself(envs.unwrapped):
-        final = Frame(stacked(infos["final_obs"][ended]), infos["final_info"]["action_mask"][ended])
+        final = Observed(
+            stacked(infos["final_obs"][ended]), infos["final_info"]["action_mask"][ended]
+        )
     elif ended.all():
         # Copied, since a wrapper may reuse its buffer in the step that restarts them.
-        final = Frame(row_of(observations, ended), frame.masks)
+        final = Observed(row_of(observations, ended), frame.masks)
         observations, *_, infos = envs.step(np.zeros_like(actions))
-        frame = Frame(observations, infos["action_mask"])
+        frame = Observed(observations, infos["action_mask"])
     else:
         raise ValueError(_APART)
     return Step(frame, rewards, terminated, truncated, final)

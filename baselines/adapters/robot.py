@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from baselines.adapters.driven import DrivenEnv
-from baselines.driver import Driver
-from baselines.rows import row_of
+from baselines.policy.driver import Driver
+from baselines.policy.rows import row_of
 from warehouse_env import View
-from warehouse_env.compiled import Array
-from warehouse_env.obstacle import Obstacle
-from warehouse_env.spaces import as_routes_one_by_one
+from warehouse_env.api.spaces import as_routes_one_by_one
+from warehouse_env.sensing.obstacle import Obstacle
+from warehouse_env.support.jit import Array
 
 
 class RobotEnv(DrivenEnv):

@@ -7,9 +7,9 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
 from baselines.adapters.restarts import Step, restarting_step, warehouses_of
-from baselines.rows import row_of
+from baselines.policy.rows import row_of
 from warehouse_env import EpisodeError
-from warehouse_env.compiled import Array
+from warehouse_env.support.jit import Array
 
 
 class SB3VecEnv(VecEnv):

@@ -10,8 +10,8 @@ from tensordict import TensorDict
 from torchrl.data import Bounded, Categorical, Composite, Unbounded
 from torchrl.envs import EnvBase
 
-from baselines.adapters.restarts import Frame, restarting_step, warehouses_of
-from warehouse_env.compiled import Array
+from baselines.adapters.restarts import Observed, restarting_step, warehouses_of
+from warehouse_env.support.jit import Array
 
 _ENDS = ("done", "terminated", "truncated")
 
@@ -38,7 +38,7 @@ class TorchRLEnv(EnvBase):
         ends = {name: Categorical(2, (inner.warehouses, 1), dtype=torch.bool) for name in _ENDS}
         self.done_spec = Composite(ends, shape=self.batch_size)
         self._next_seed: int | None = None
-        self._restarted: tuple[Array, Frame] | None = None  # the warehouses that just did
+        self._restarted: tuple[Array, Observed] | None = None  # the warehouses that just did
 
     def _set_seed(self, seed: int | None) -> None:
         self._next_seed, self._restarted = seed, None
@@ -50,7 +50,7 @@ class TorchRLEnv(EnvBase):
             frame = self._restarted[1]
         elif asked.all():
             observations, infos = self.envs.reset(seed=self._next_seed)
-            frame = Frame(observations, infos["action_mask"])
+            frame = Observed(observations, infos["action_mask"])
         else:
             raise ValueError("Reset every warehouse, or just those whose episode has ended.")
         self._next_seed = self._restarted = None
@@ -63,7 +63,7 @@ class TorchRLEnv(EnvBase):
         if step.final is not None:
             ended = step.terminated | step.truncated
             self._restarted = ended[::robots], frame
-            frame = Frame(
+            frame = Observed(
                 *(_patched(*parts, ended) for parts in zip(frame, step.final, strict=True))
             )
         rewards = self._tensors(step.rewards.astype(np.float32)[:, None])
@@ -71,7 +71,9 @@ class TorchRLEnv(EnvBase):
             frame, step.terminated[::robots], step.truncated[::robots], reward=rewards
         )
 
-    def _packed(self, frame: Frame, terminated: Array, truncated: Array, **more: Any) -> TensorDict:
+    def _packed(
+        self, frame: Observed, terminated: Array, truncated: Array, **more: Any
+    ) -> TensorDict:
         group = {
             "observation": self._tensors(frame.observations),
             "action_mask": self._tensors(frame.masks.astype(bool)),

@@ -13,7 +13,7 @@ from baselines.cli.listing import list_everything
 from baselines.cli.run import replay, run
 from baselines.cli.terminal import warn
 from baselines.cli.train import train
-from baselines.compare.episode import PolicyError
+from baselines.compare.running.episode import PolicyError
 
 BAD_INPUT, FAILED = 2, 1
 

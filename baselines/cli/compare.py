@@ -9,9 +9,9 @@ from typer import Argument, Option
 
 from baselines.cli.flags import Policies, labelled
 from baselines.cli.terminal import mention_earlier, say, screen, warn
-from baselines.compare.experiment import is_experiment_file
-from baselines.compare.formats import show
-from baselines.compare.tables import all_tables
+from baselines.compare.experiment.definition import is_experiment_file
+from baselines.compare.report.formats import show
+from baselines.compare.report.tables import all_tables
 
 _INTERRUPTED = 130
 

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 from pydantic.fields import FieldInfo
 
-from baselines.compare.domains import domains, setting_names
-from baselines.compare.values import as_text, read_value
+from baselines.compare.experiment.domains import domains, setting_names
+from warehouse_env.config.values import as_text, read_value
 
 Policies = Annotated[
     list[str] | None,

@@ -7,12 +7,12 @@ from typing import Annotated
 from typer import Argument
 
 from baselines.cli.terminal import screen
-from baselines.compare.domains import domains, setting_names
-from baselines.compare.formats import show
-from baselines.compare.suites import SUITES
-from baselines.compare.tables import Table
-from baselines.compare.values import as_text
-from baselines.registry import policy_class, policy_names
+from baselines.compare.experiment.domains import domains, setting_names
+from baselines.compare.experiment.suites import SUITES
+from baselines.compare.report.formats import show
+from baselines.compare.report.tables import Table
+from baselines.policy.registry import policy_factory, policy_names
+from warehouse_env.config.values import as_text
 
 
 class Topic(StrEnum):
@@ -44,7 +44,7 @@ def _policies() -> Table:
     rows = []
     for name in policy_names():
         try:
-            kind = policy_class(name)
+            kind = policy_factory(name)
         except ValueError as error:
             rows.append([name, "", str(error)])
         else:

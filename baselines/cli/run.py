@@ -9,13 +9,13 @@ from typer import Argument, Option
 
 from baselines.cli.flags import Policies, labelled
 from baselines.cli.terminal import mention_earlier, say, screen, warn
-from baselines.compare.domains import domain_of, domains
-from baselines.compare.episode import PolicyError, play
-from baselines.compare.experiment import Experiment, is_experiment_file
-from baselines.compare.formats import show
-from baselines.compare.plan import Run, plan_runs
-from baselines.compare.stopwatch import Stopwatch
-from baselines.compare.tables import Table, number
+from baselines.compare.experiment.definition import Experiment, is_experiment_file
+from baselines.compare.experiment.domains import domain_of, domains
+from baselines.compare.experiment.plan import Run, plan_runs
+from baselines.compare.report.formats import show
+from baselines.compare.report.tables import Table, number
+from baselines.compare.running.episode import PolicyError, play
+from baselines.compare.running.stopwatch import Stopwatch
 from baselines.replay import Recorder, Replay
 from baselines.replay.files import read_replay
 from baselines.replay.output import GIF_STEPS, check_target, write_replays
@@ -29,7 +29,7 @@ def run(
     named: Annotated[
         str | None, Option("--scenario", metavar="NAME", help="The same as the argument.")
     ] = None,
-    seed: Annotated[int, Option(metavar="N", min=0, help="Picks the day.")] = 0,
+    seed: Annotated[int, Option(metavar="N", min=0, help="Picks the orders and faults.")] = 0,
     record: Annotated[
         Path | None, Option(metavar="FILE", help="Write an .html player, a .gif or a .replay file.")
     ] = None,
@@ -40,7 +40,7 @@ def run(
 ) -> None:
     """Run one episode, and print its metrics.
 
-    Several policies each meet the same day, and are recorded side by side.
+    Several policies each meet the same episode, and are recorded side by side.
     """
     if scenario and named:
         raise ValueError("`run` takes one scenario; `compare` takes several.")
@@ -50,11 +50,11 @@ def run(
     measured, replays = zip(*(_play(each, bool(record)) for each in runs), strict=True)
     if as_json:
         for each, metrics in zip(runs, measured, strict=True):
-            print(json.dumps({"policy": each.entrant.label, "seed": seed, **metrics}))
+            print(json.dumps({"policy": each.policy.label, "seed": seed, **metrics}))
     else:
         names = dict.fromkeys(k for each in measured for k in each if each[k] is not None)
         rows = [[name, *(_shown(each.get(name)) for each in measured)] for name in names]
-        headings = ["metric", *(each.entrant.label for each in runs)]
+        headings = ["metric", *(each.policy.label for each in runs)]
         show([Table(f"{runs[0].case.name}, seed {seed}", headings, rows)], screen())
     if record:
         _write([each for each in replays if each], record, quiet=as_json)
@@ -99,12 +99,12 @@ def _play(run: Run, record: bool) -> tuple[dict[str, Any], Replay | None]:
         try:
             measured = play(run, env, Stopwatch(), on_step)
         except PolicyError as error:
-            raise PolicyError(f"{run.entrant.label} failed {error}") from None
+            raise PolicyError(f"{run.policy.label} failed {error}") from None
         if env.render_mode == "ansi":
             print(env.render())
         if recorder is None:
             return measured, None
-        recorded = recorder.replay(run.entrant.label, run.case.name, run.seed)
+        recorded = recorder.replay(run.policy.label, run.case.name, run.seed)
     if (last := len(recorded.frames) - 1) < measured.get("steps", 0):
         warn(f"The recording is full, and ends at step {last}.")
     return measured, recorded

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from baselines.compare.formats import one_line
+from baselines.compare.report.formats import one_line
 
 _UNLIMITED = 200  # columns, when the output is no terminal
 

@@ -14,15 +14,15 @@ import loky
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from baselines.compare.cluster import RayPool
-from baselines.compare.experiment import Experiment, read_experiment
-from baselines.compare.fingerprints import code_digest
-from baselines.compare.plan import plan_runs
+from baselines.compare.experiment.definition import Experiment, read_experiment
+from baselines.compare.experiment.fingerprints import code_digest
+from baselines.compare.experiment.plan import plan_runs
+from baselines.compare.experiment.suites import load_suite
 from baselines.compare.results import Results
-from baselines.compare.store import Store, run_key
-from baselines.compare.suites import load_suite
-from baselines.compare.workers import Job, LocalPool, Outcome
-from warehouse_env.files import user_path
+from baselines.compare.running.cluster import RayPool
+from baselines.compare.running.store import Store, run_key
+from baselines.compare.running.workers import LocalPool, RunRequest, RunResult
+from warehouse_env.support.files.reading import user_path
 
 
 def evaluate(
@@ -96,50 +96,58 @@ def _gather(
     if not waiting:
         return
     context = results.experiment.time_limit, code_digest(), str(Path.cwd()), tuple(sys.path)
-    jobs = {key: Job(results.runs[first], *context) for key, (first, *_) in waiting.items()}
+    requests = {
+        key: RunRequest(results.runs[first], *context) for key, (first, *_) in waiting.items()
+    }
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     console = Console(stderr=True)
     bar = Progress(
         *columns, console=console, transient=True, disable=not (progress and console.is_terminal)
     )
-    pool = RayPool(ray, workers) if ray else LocalPool(min(workers or loky.cpu_count(), len(jobs)))
+    pool = (
+        RayPool(ray, workers) if ray else LocalPool(min(workers or loky.cpu_count(), len(requests)))
+    )
     threads = ThreadPoolExecutor(pool.size)
     try:
         with closing(pool), bar:
             task = bar.add_task("Running", total=len(results.runs), completed=results.reused)
-            for key, outcome in _as_finished(
-                _unlike_first(jobs), pool.size, lambda job: threads.submit(pool.run, job)
+            for key, result in _as_finished(
+                _unlike_first(requests),
+                pool.size,
+                lambda request: threads.submit(pool.run, request),
             ):
                 if store:
-                    store.save(key, jobs[key].run, outcome)
+                    store.save(key, requests[key].run, result)
                 for index in waiting[key]:
-                    results.add(index, key, outcome)
+                    results.add(index, key, result)
                     bar.advance(task)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
 
 
-def _unlike_first(jobs: dict[str, Job]) -> dict[str, Job]:
+def _unlike_first(requests: dict[str, RunRequest]) -> dict[str, RunRequest]:
     """One run of each policy leads, so that workers compile different code and share it.
 
     Neighbours in a list of policies tend to use the same kernels, so they come from either end.
     """
     firsts: dict[tuple[str, str], str] = {}
-    for key, job in jobs.items():
-        firsts.setdefault((job.run.case.domain, job.run.entrant.digest), key)
+    for key, request in requests.items():
+        firsts.setdefault((request.run.case.domain, request.run.policy.digest), key)
     ends = zip(firsts.values(), reversed(firsts.values()), strict=True)
-    return {key: jobs[key] for pair in ends for key in pair} | jobs
+    return {key: requests[key] for pair in ends for key in pair} | requests
 
 
 def _as_finished(
-    jobs: Mapping[str, Job], at_once: int, submit: Callable[[Job], Future[Outcome]]
-) -> Iterator[tuple[str, Outcome]]:
+    requests: Mapping[str, RunRequest],
+    at_once: int,
+    submit: Callable[[RunRequest], Future[RunResult]],
+) -> Iterator[tuple[str, RunResult]]:
     """Few are in flight, which keeps memory flat. A spare keeps workers busy during a save."""
-    unsent = iter(jobs.items())
-    flying: dict[Future[Outcome], str] = {}
+    unsent = iter(requests.items())
+    flying: dict[Future[RunResult], str] = {}
     while True:
         room = 2 * at_once - len(flying)
-        flying |= {submit(job): key for key, job in itertools.islice(unsent, room)}
+        flying |= {submit(request): key for key, request in itertools.islice(unsent, room)}
         if not flying:
             return
         for future in wait(flying, return_when=FIRST_COMPLETED).done:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from warehouse_env.validation import Options
+from warehouse_env.support.validation import Options
 
 DEFAULT_WINDOW, DEFAULT_PERIOD = 20, 5
 

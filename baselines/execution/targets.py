@@ -1,83 +1,124 @@
 """Where each robot's next plan starts and ends: reachable cells, and no two the same."""
 
-from baselines.execution.plans import Plans, Rules, stay
-from baselines.execution.turns import Turns, turn_target
+from typing import NamedTuple
+
+import numpy as np
+
+from baselines.execution.adg import Adg, node
+from baselines.execution.queues import StationQueues, queue_target
+from baselines.execution.rules import ExecutionRules
 from warehouse_env import Job, Lease
-from warehouse_env.compiled import Array, Record, inlined, routine
 from warehouse_env.layout.distances import Distances, steps_between
 from warehouse_env.layout.grid import NOBODY, NOWHERE
-from warehouse_env.layout.roads import Access, Roads
-from warehouse_env.radio import NO_ORDER
+from warehouse_env.layout.motion import Access, MotionGraph
+from warehouse_env.simulation.radio import NO_ORDER
+from warehouse_env.support.jit import Array, Record, inlined, records, routine
 
 _IDLE_RANK = 1 << 60
-_SEEN = -2
+TARGET = records(
+    rank=np.int64,  # lower goes first
+    start=np.int32,  # where its next plan starts
+    wish=np.int32,  # where it should rest
+    target=np.int32,  # the wish, or a cell nearby while the wish is taken
+    settled=np.bool_,  # it has a target
+    pinned=np.bool_,  # no planner may move it: serving, dead, or taking its route back
+)
+
+
+class Targets(NamedTuple):
+    robots: Array  # (robots,) TARGET
+    goals: Array  # (robots, goals_revealed) as in a query
+    marks: Array  # (cells,) scratch: NOBODY between uses
+    seen: Array  # (cells,) scratch: false between uses
+    queue: Array  # (cells,) scratch
+
+
+def new_targets(cells: int, robots: int, revealed: int) -> Targets:
+    aims = np.zeros(robots, TARGET)
+    aims["wish"] = aims["target"] = NOWHERE
+    return Targets(
+        robots=aims,
+        goals=np.full((robots, revealed), NOWHERE, np.int32),
+        marks=np.full(cells, NOBODY, np.int32),
+        seen=np.zeros(cells, np.bool_),
+        queue=np.empty(cells, np.int32),
+    )
 
 
 @routine
 def choose_targets(
-    plans: Plans, rules: Rules, turns: Turns, robots: Array, upcoming: Array, distances: Distances
+    targets: Targets,
+    rules: ExecutionRules,
+    queues: StationQueues,
+    robots: Array,
+    upcoming: Array,
+    distances: Distances,
 ) -> None:
-    _choose_starts(plans, rules, robots)
+    """After `choose_starts`."""
     for robot in range(len(robots)):
-        _make_wish(plans, rules, turns, robot, robots[robot], upcoming[robot], distances)
+        _make_wish(targets, rules, queues, robot, robots[robot], upcoming[robot], distances)
     # A robot keeps the cell that it had, so that targets do not pass back and forth.
     for keeping in (True, False):
         for robot in range(len(robots)):
-            _try_to_take(plans, robot, keeping)
+            _try_to_take(targets, robot, keeping)
     if rules.one_shot:  # nobody may wait on a cell where another must come to rest
         for robot in range(len(robots)):
-            if plans.tracks[robot].settled and plans.tracks[robot].target != NOWHERE:
-                plans.marks[plans.tracks[robot].target] = robot
+            if targets.robots[robot].settled and targets.robots[robot].target != NOWHERE:
+                targets.marks[targets.robots[robot].target] = robot
     for robot in range(len(robots)):
-        if not plans.tracks[robot].settled:
-            _wait_nearby(plans, robot, distances)
-    for track in plans.tracks:
-        plans.marks[track.target] = NOBODY
+        if not targets.robots[robot].settled:
+            _wait_nearby(targets, robot, distances)
+    for aim in targets.robots:
+        if aim.target != NOWHERE:
+            targets.marks[aim.target] = NOBODY
 
 
-@inlined
-def _choose_starts(plans: Plans, rules: Rules, robots: Array) -> None:
+@routine
+def choose_starts(
+    targets: Targets, rules: ExecutionRules, adg: Adg, robots: Array, away_since: Array
+) -> None:
     for robot in range(len(robots)):
-        track, known = plans.tracks[robot], robots[robot]
-        track.start = stay(plans, robot, track.released).cell
-        at_station = track.start == known.goal and known.order != NO_ORDER
+        aim, known = targets.robots[robot], robots[robot]
+        aim.start = node(adg, robot, adg.cursors[robot].released).cell
+        at_station = aim.start == known.goal and known.order != NO_ORDER
         serving = at_station or known.service_left > 0
-        track.pinned = serving or known.lease != Lease.LIVE or track.retreating
-        if rules.coordinated and track.start != NOWHERE:
+        aim.pinned = serving or known.lease != Lease.LIVE or adg.cursors[robot].retreating
+        if rules.coordinated and aim.start != NOWHERE:
             # Only with a traffic rule switched off can two robots be believed on one cell.
-            track.pinned |= plans.marks[track.start] != NOBODY
-            plans.marks[track.start] = robot
-        track.rank = known.order if known.job != Job.GOAL else track.away_since
-        if known.job == Job.IDLE or (rules.one_shot and track.start == known.goal):
-            track.rank = _IDLE_RANK
-    for track in plans.tracks:
-        plans.marks[track.start] = NOBODY
+            aim.pinned |= targets.marks[aim.start] != NOBODY
+            targets.marks[aim.start] = robot
+        aim.rank = known.order if known.job != Job.GOAL else away_since[robot]
+        if known.job == Job.IDLE or (rules.one_shot and aim.start == known.goal):
+            aim.rank = _IDLE_RANK
+    for aim in targets.robots:
+        if aim.start != NOWHERE:
+            targets.marks[aim.start] = NOBODY
 
 
 @inlined
 def _make_wish(
-    plans: Plans,
-    rules: Rules,
-    turns: Turns,
+    targets: Targets,
+    rules: ExecutionRules,
+    queues: StationQueues,
     robot: int,
     known: Record,
     upcoming: Array,
     distances: Distances,
 ) -> None:
     """Fill the robot's goals, as far as the first beyond the window. The last is its wish."""
-    track, goals = plans.tracks[robot], plans.goals[robot]
+    aim, goals = targets.robots[robot], targets.goals[robot]
     goals.fill(NOWHERE)
-    if track.pinned:
-        track.wish = track.target = goals[0] = track.start
-        track.settled = True
-        if track.start != NOWHERE:
-            plans.marks[track.start] = robot
+    if aim.pinned:
+        aim.wish = aim.target = goals[0] = aim.start
+        aim.settled = True
+        if aim.start != NOWHERE:
+            targets.marks[aim.start] = robot
         return
-    wish = turn_target(turns, robot, known)
-    walk = steps_between(distances, track.start, wish)
+    wish = queue_target(queues, robot, known)
+    walk = steps_between(distances, aim.start, wish)
     if walk == distances.unreachable and known.job != Job.GOAL:
         wish = known.home
-        walk = steps_between(distances, track.start, wish)
+        walk = steps_between(distances, aim.start, wish)
     if walk == distances.unreachable:
         wish = NOWHERE
     goals[0] = wish
@@ -90,70 +131,68 @@ def _make_wish(
                 break
             wish = goals[stage + 1] = upcoming[stage]
             walk += leg
-    if wish != track.wish:
-        track.wish = wish
-        track.target = NOWHERE
-    track.settled = False
+    if wish != aim.wish:
+        aim.wish = wish
+        aim.target = NOWHERE
+    aim.settled = False
     if wish != NOWHERE and (rules.share_goals or walk > rules.horizon):
-        track.target = wish
-        track.settled = True
+        aim.target = wish
+        aim.settled = True
 
 
 @inlined
-def _try_to_take(plans: Plans, robot: int, keeping: bool) -> None:
-    track = plans.tracks[robot]
-    if track.settled or track.wish == NOWHERE or (keeping and track.target != track.wish):
+def _try_to_take(targets: Targets, robot: int, keeping: bool) -> None:
+    aim = targets.robots[robot]
+    if aim.settled or aim.wish == NOWHERE or (keeping and aim.target != aim.wish):
         return
-    if plans.marks[track.wish] == NOBODY:
-        track.target = track.wish
-        track.settled = True
-        plans.marks[track.wish] = robot
+    if targets.marks[aim.wish] == NOBODY:
+        aim.target = aim.wish
+        aim.settled = True
+        targets.marks[aim.wish] = robot
 
 
 @inlined
-def _wait_nearby(plans: Plans, robot: int, distances: Distances) -> None:
+def _wait_nearby(targets: Targets, robot: int, distances: Distances) -> None:
     """Near a wish that is taken; or, with no way to the goal, where the robot is."""
-    track, roads = plans.tracks[robot], distances.roads
+    aim, graph = targets.robots[robot], distances.graph
     if (
-        track.target == NOWHERE
-        or not _is_vacant(plans, roads, track.target)
-        or steps_between(distances, track.start, track.target) == distances.unreachable
+        aim.target == NOWHERE
+        or not _is_vacant(targets, graph, aim.target)
+        or steps_between(distances, aim.start, aim.target) == distances.unreachable
     ):
-        track.target = _nearest_vacant(
-            plans, roads, track.start if track.wish == NOWHERE else track.wish
-        )
+        aim.target = _nearest_vacant(targets, graph, aim.start if aim.wish == NOWHERE else aim.wish)
         if (
-            track.target == NOWHERE
-            or steps_between(distances, track.start, track.target) == distances.unreachable
+            aim.target == NOWHERE
+            or steps_between(distances, aim.start, aim.target) == distances.unreachable
         ):
-            track.target = track.start
-    plans.marks[track.target] = robot
-    last = len(plans.goals[robot]) - 1
-    while last > 0 and plans.goals[robot, last] == NOWHERE:
+            aim.target = aim.start
+    targets.marks[aim.target] = robot
+    last = len(targets.goals[robot]) - 1
+    while last > 0 and targets.goals[robot, last] == NOWHERE:
         last -= 1
-    plans.goals[robot, last] = track.target
+    targets.goals[robot, last] = aim.target
 
 
 @inlined
-def _is_vacant(plans: Plans, roads: Roads, cell: int) -> bool:
-    return plans.marks[cell] == NOBODY and roads.access[cell] != Access.CLOSING
+def _is_vacant(targets: Targets, graph: MotionGraph, cell: int) -> bool:
+    return targets.marks[cell] == NOBODY and graph.access[cell] != Access.CLOSING
 
 
 @routine
-def _nearest_vacant(plans: Plans, roads: Roads, origin: int) -> int:
-    queue, found = plans.queue, NOWHERE
+def _nearest_vacant(targets: Targets, graph: MotionGraph, origin: int) -> int:
+    queue, found = targets.queue, NOWHERE
     queue[0] = origin
-    plans.visits[origin].robot = _SEEN
+    targets.seen[origin] = True
     head, tail = 0, 1
     while head < tail and found == NOWHERE:
-        if _is_vacant(plans, roads, queue[head]):
+        if _is_vacant(targets, graph, queue[head]):
             found = queue[head]
-        for cell in roads.moves[queue[head]]:
-            if cell != NOWHERE and not roads.is_bay[cell] and plans.visits[cell].robot != _SEEN:
-                plans.visits[cell].robot = _SEEN
+        for cell in graph.moves[queue[head]]:
+            if cell != NOWHERE and not graph.is_bay[cell] and not targets.seen[cell]:
+                targets.seen[cell] = True
                 queue[tail] = cell
                 tail += 1
         head += 1
     for cell in queue[:tail]:
-        plans.visits[cell].robot = NOBODY
+        targets.seen[cell] = False
     return found

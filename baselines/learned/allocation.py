@@ -7,7 +7,8 @@ import numpy as np
 
 from baselines.learned.model import SHIPPED, SUFFIX, Model
 from warehouse_env import Job, Kind, Lease, View
-from warehouse_env.compiled import Array
+from warehouse_env.simulation.coordinator.summed_area import robots_between, sum_robots
+from warehouse_env.support.jit import Array, kernel
 
 NAME = "learned_allocation"
 FEATURES = (
@@ -102,11 +103,18 @@ def _count_up_to(steps: Array, counted: Array, limits: Array) -> Array:
 
 def _robots_between(view: View, robots: Array, pickups: Array) -> tuple[Array, Array]:
     """Other robots in the rectangle that each pair spans, and its area."""
-    sums = np.zeros((view.layout.height + 1, view.layout.width + 1), int)
-    rows, columns = view.positions[view.cells >= 0].T
-    np.add.at(sums, (rows + 1, columns + 1), 1)
-    sums = sums.cumsum(axis=0).cumsum(axis=1)
-    ends = view.positions[robots].T[:, :, None], view.layout.positions(pickups).T[:, None]
-    (top, left), (bottom, right) = np.minimum(*ends), np.maximum(*ends) + 1
-    inside = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
-    return inside - 1, (bottom - top) * (right - left)
+    sums = np.empty((view.layout.height + 1, view.layout.width + 1), np.int64)
+    others, areas = np.empty((2, len(robots), len(pickups)), np.int64)
+    _count_between(sums, view.robots, view.cells[robots], np.array(pickups, int), others, areas)
+    return others, areas
+
+
+@kernel
+def _count_between(
+    sums: Array, robots: Array, cells: Array, pickups: Array, others: Array, areas: Array
+) -> None:
+    sum_robots(sums, robots)
+    for row, cell in enumerate(cells):
+        for column, pickup in enumerate(pickups):
+            inside, areas[row, column] = robots_between(sums, cell, pickup)
+            others[row, column] = inside - 1

@@ -7,20 +7,22 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from baselines.execution.stepwise import Stepwise, StepwiseOptions
+from baselines.execution.executor import executed
+from baselines.execution.planner import Setup
 from baselines.learned import surroundings
 from baselines.learned.local import LOCAL_SIZE, new_memory, write_local
 from baselines.learned.model import SHIPPED, SUFFIX, Model
 from baselines.learned.surroundings import ACTIONS, new_frames, write_surroundings
 from baselines.learned.traffic import TRAFFIC_SIZE, new_traffic, note_jams, write_traffic
-from baselines.planners.flow.lanes import WAIT_COST, learn_lanes
-from baselines.policy import as_actions, check_warehouse
+from baselines.planners.flow.guidance_graph import WAIT_COST, learn_lanes
+from baselines.planners.stepwise import Stepwise, StepwiseOptions
+from baselines.policy.protocol import as_actions, check_warehouse
 from baselines.search.query import Query
 from warehouse_env import Observer, View
-from warehouse_env.compiled import Array
 from warehouse_env.layout.distances import Distances
 from warehouse_env.layout.grid import NOWHERE
-from warehouse_env.validation import Options
+from warehouse_env.support.jit import Array
+from warehouse_env.support.validation import Options
 
 _BUILDER = {"observation": "flat", "view_radius": surroundings.RADIUS, "move_costs": "lanes"}
 _ONE_WAY = 20  # the price of opposing traffic, where no shield parts robots that meet head-on
@@ -94,36 +96,49 @@ class Learned(NetworkDriver, Stepwise):
     name = "learned"
     observation = _BUILDER | {"inputs": "traffic-1", "size": surroundings.SIZE + TRAFFIC_SIZE}
     Options = LearnedOptions
+    wait_cost = WAIT_COST
 
     def __init__(self, choose: Chooser | None = None, /, **options: Any) -> None:
         super().__init__(**options)
         self.load(choose)
 
-    def prepare(self, view: View) -> None:
+    def reset(self, view: View, setup: Setup) -> None:
+        super().reset(view, setup)
+        self.random = setup.random
         self.look(view, learn_lanes(view, self.random))
-        if not self.endpoint_rule:
-            self.observer.tables.roads.is_bay.fill(False)
-        self.guide(view, self.observer.tables, WAIT_COST)
+        if not setup.endpoint_rule:
+            self.observer.tables.graph.is_bay.fill(False)
         self._traffic = new_traffic(view.layout.size, len(view.agents), view.service_steps)
 
-    def plan(self, query: Query, distances: Distances) -> Array:
-        self.observer.follow(self.view)
+    def guidance(self, distances: Distances, view: View) -> Distances:
+        return self.observer.tables
+
+    def plan(self, query: Query, distances: Distances, view: View) -> Array:
+        self.observer.follow(view)
         note_jams(
-            self._traffic, self.observer.tables, self._placed(query, query.starts), query.robots
+            self._traffic,
+            self.observer.tables,
+            self._placed(query, query.starts, view),
+            query.robots,
         )
-        return super().plan(query, distances)
+        return super().plan(query, distances, view)
 
-    def preferences(self, query: Query, cells: Array) -> Array:
-        robots, lanes = self._placed(query, cells), self.observer.tables
-        inputs = self.own_inputs(robots, self.observer.rows(self.view, robots))
-        write_traffic(self._traffic, self.frames, self.usher, lanes, robots, query.robots, inputs)
-        return self.scores(inputs, self.frames.allowed, self.view.step)[query.robots]
+    def preferences(self, query: Query, cells: Array, view: View) -> Array:
+        robots, guidance = self._placed(query, cells, view), self.observer.tables
+        inputs = self.own_inputs(robots, self.observer.rows(view, robots))
+        write_traffic(
+            self._traffic, self.frames, self.shield, guidance, robots, query.robots, inputs
+        )
+        return self.scores(inputs, self.frames.allowed, view.step)[query.robots]
 
-    def _placed(self, query: Query, cells: Array) -> Array:
+    def _placed(self, query: Query, cells: Array, view: View) -> Array:
         """The view's robots, on the cells being planned from, and bound for their targets."""
-        robots = self.view.robots.copy()
+        robots = view.robots.copy()
         robots["cell"][query.robots], robots["goal"][query.robots] = cells, query.goals[:, 0]
         return robots
+
+
+learned = executed(Learned)
 
 
 class LearnedLocal(NetworkDriver):

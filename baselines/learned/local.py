@@ -14,12 +14,12 @@ from baselines.learned.surroundings import (
     window_cell,
     within,
 )
-from baselines.planners.flow.lanes import STEP
-from warehouse_env.compiled import Array, Record, inlined, kernel, records
+from baselines.planners.flow.guidance_graph import STEP
+from warehouse_env.config.observation_layout import PLANES
 from warehouse_env.layout.distances import Distances
 from warehouse_env.layout.grid import NOWHERE, OFFSETS
-from warehouse_env.layout.roads import action_between
-from warehouse_env.observations import PLANES
+from warehouse_env.layout.motion import action_between
+from warehouse_env.support.jit import Array, Record, inlined, kernel, records
 
 _NEAR = within(3)
 _SEEN_AT = 4 * _NEAR
@@ -48,19 +48,21 @@ def new_memory(cells: Array) -> Memory:
 
 @kernel
 def write_local(
-    memory: Memory, frames: Frames, lanes: Distances, robots: Array, rows: Array, inputs: Array
+    memory: Memory, frames: Frames, guidance: Distances, robots: Array, rows: Array, inputs: Array
 ) -> None:
     """Fill LOCAL_SIZE columns of `inputs`, which hold zeros, and remember this step."""
     for number, known in enumerate(robots):
         if known.cell != NOWHERE:
-            _write_lanes(frames, lanes, number, known.cell, inputs)
-            _recall(memory, frames.of_robot[number], lanes, number, known, inputs[number, SIZE:])
+            _write_lanes(frames, guidance, number, known.cell, inputs)
+            _recall(memory, frames.of_robot[number], guidance, number, known, inputs[number, SIZE:])
             for place in range(AREA):
                 memory.seen[number, place] = rows[number, _ROBOTS_AT + place]
 
 
 @inlined
-def _write_lanes(frames: Frames, lanes: Distances, number: int, here: int, inputs: Array) -> None:
+def _write_lanes(
+    frames: Frames, guidance: Distances, number: int, here: int, inputs: Array
+) -> None:
     """How cheap each move is from each cell nearby."""
     out, actions = inputs[number, SIZE:], ACTIONS[frames.of_robot[number]]
     for place in range(_NEAR):
@@ -68,16 +70,16 @@ def _write_lanes(frames: Frames, lanes: Distances, number: int, here: int, input
         if cell == NOWHERE:
             continue
         for side in range(4):
-            if lanes.roads.moves[cell, actions[side + 1]] != NOWHERE:
-                out[4 * place + side] = STEP / lanes.costs[cell, actions[side + 1]]
+            if guidance.graph.moves[cell, actions[side + 1]] != NOWHERE:
+                out[4 * place + side] = STEP / guidance.costs[cell, actions[side + 1]]
 
 
 @inlined
 def _recall(
-    memory: Memory, frame: int, lanes: Distances, number: int, known: Record, out: Array
+    memory: Memory, frame: int, guidance: Distances, number: int, known: Record, out: Array
 ) -> None:
     last = memory.last[number]
-    came = action_between(lanes.roads.neighbours, last.cell, known.cell)
+    came = action_between(guidance.graph.neighbours, last.cell, known.cell)
     for place in range(_NEAR):
         out[_SEEN_AT + place] = memory.seen[number, IN_PLANE[frame, place] + _SHIFTS[came]]
     for action in range(5):

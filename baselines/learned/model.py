@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from baselines.learned.tensors import read_tensors, write_tensors
-from warehouse_env.compiled import Array
-from warehouse_env.files import FileError, user_path
+from warehouse_env.support.files.reading import FileError, user_path
+from warehouse_env.support.jit import Array
 
 SUFFIX = ".safetensors"
 SHIPPED = Path(__file__).with_name("weights")

@@ -7,12 +7,14 @@ import numpy as np
 from gymnasium.vector import VectorWrapper
 from pydantic import Field
 
-from baselines.batched import BatchedPolicy
-from baselines.execution.stepwise import Stepwise, StepwiseOptions
-from baselines.policy import Policy, as_actions
+from baselines.execution.executor import Executor, executed
+from baselines.planners.stepwise import Stepwise, StepwiseOptions
+from baselines.policy.batched import BatchedPolicy
+from baselines.policy.building import build, label_of
+from baselines.policy.protocol import Policy, as_actions
 from baselines.search.query import Query
 from warehouse_env import View
-from warehouse_env.compiled import Array
+from warehouse_env.support.jit import Array
 
 _ONE_HOT = np.eye(5, dtype=np.float32)
 
@@ -23,14 +25,11 @@ class ShieldOptions(StepwiseOptions):
     )
 
 
-class _Settler(Stepwise):
-    """Settles the `wishes` that it is handed before each step."""
+class _GivenScores(Stepwise):
+    """Prefers the `wishes` that it is handed before each step."""
 
     Options = ShieldOptions
     wishes: Array
-
-    def prepare(self, view: View) -> None:
-        self.guide(view, self.tables(view), wait_cost=1)
 
     def steps_to_plan(self, query: Query) -> int:
         return 1
@@ -38,10 +37,10 @@ class _Settler(Stepwise):
     def default_window(self, view: View) -> int:
         return 1
 
-    def preferences(self, query: Query, cells: Array) -> Array:
+    def preferences(self, query: Query, cells: Array, view: View) -> Array:
         scores = self.wishes[query.robots]
         # A silent robot is planned from where its last command ends, not from where it wished.
-        scores[cells != self.view.cells[query.robots]] = _ONE_HOT[0]
+        scores[cells != view.cells[query.robots]] = _ONE_HOT[0]
         return scores
 
 
@@ -53,15 +52,14 @@ class Shield:
     """
 
     def __init__(self, policy: Any, **options: Any) -> None:
-        from baselines.compare.building import build, label_of  # planners do without it
-
         built = isinstance(policy, Policy) and not isinstance(policy, type)
         self.policy = policy if built else build(policy)
-        self._settler = _Settler(**options)
+        self._given = _GivenScores(**options)
+        self._executor = Executor(self._given)
         self.__name__ = f"shielded {label_of(policy)}"
 
     def reset(self, view: View, seed: int | None = None) -> None:
-        self._settler.reset(view, seed)
+        self._executor.reset(view, seed)
         self.policy.reset(view, seed)
 
     def act(self, observations: Mapping[str, Any], view: View) -> dict[str, Any]:
@@ -74,11 +72,11 @@ class Shield:
                 wishes = {agent: _first_move(wish, view) for agent, wish in wishes.items()}
             scored = any(np.ndim(wish) for wish in wishes.values())
             wishes = [wishes.get(agent, _ONE_HOT[0] if scored else 0) for agent in view.agents]
-        self._settler.wishes = _as_scores(wishes, len(view.agents), who)
-        return as_actions(view, self._settler.routes(view))
+        self._given.wishes = _as_scores(wishes, len(view.agents), who)
+        return as_actions(view, self._executor.routes(view))
 
     def counters(self) -> dict[str, int]:
-        return self._settler.counters() | getattr(self.policy, "counters", dict)()
+        return self._executor.counters() | getattr(self.policy, "counters", dict)()
 
 
 class VectorShield(VectorWrapper):
@@ -89,20 +87,20 @@ class VectorShield(VectorWrapper):
         if envs.unwrapped.settings.route_length > 1:
             raise ValueError("The shield takes one move a step: it needs route_length=1.")
         self._options = options
-        self._settlers = BatchedPolicy(envs, _Settler, **options)
+        self._executors = BatchedPolicy(envs, executed(_GivenScores), **options)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
         outputs = self.env.reset(seed=seed, options=options)
-        self._settlers = BatchedPolicy(self.env, _Settler, seed, **self._options)
+        self._executors = BatchedPolicy(self.env, executed(_GivenScores), seed, **self._options)
         return outputs
 
     def step(self, actions: Any) -> Any:
-        settlers: list[Any] = self._settlers.policies
+        executors: list[Any] = self._executors.policies
         who = f"At step {self.unwrapped.view().step}, the policy"  # type: ignore[attr-defined]
-        scores = _as_scores(actions, self.num_envs, who).reshape(len(settlers), -1, 5)
-        for settler, wishes in zip(settlers, scores, strict=True):
-            settler.wishes = wishes
-        return self.env.step(self._settlers.act())
+        scores = _as_scores(actions, self.num_envs, who).reshape(len(executors), -1, 5)
+        for executor, wishes in zip(executors, scores, strict=True):
+            executor.planner.wishes = wishes
+        return self.env.step(self._executors.act())
 
 
 def _first_move(wish: Any, view: View) -> Any:

@@ -1,4 +1,4 @@
-"""A robot's own inputs: its observation under the lanes, turned so that its best move is up.
+"""A robot's own inputs: its observation under the guidance graph, with its best move turned up.
 
 Of the eight ways to turn and mirror the floor, a robot takes the one in which its cheapest move is
 up and left is no dearer than right. So one lesson serves for all eight.
@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baselines.planners.flow.lanes import STEP
+from baselines.planners.flow.guidance_graph import STEP
 from warehouse_env import Action
-from warehouse_env.compiled import Array, Record, inlined, kernel, signed
+from warehouse_env.config.observation_layout import OWN_STATE, PLANES
 from warehouse_env.layout.distances import Distances, table_row
 from warehouse_env.layout.grid import NOWHERE, OFFSETS
-from warehouse_env.layout.roads import onward
-from warehouse_env.observations import OWN_STATE, PLANES
+from warehouse_env.layout.motion import onward
+from warehouse_env.support.jit import Array, Record, inlined, kernel, signed
 
 RADIUS = 5
 SIDE = 2 * RADIUS + 1
@@ -68,7 +68,7 @@ def new_frames(robots: int, width: int) -> Frames:
 
 @kernel
 def write_surroundings(
-    frames: Frames, lanes: Distances, robots: Array, rows: Array, inputs: Array
+    frames: Frames, guidance: Distances, robots: Array, rows: Array, inputs: Array
 ) -> None:
     """Choose each robot's frame, and fill the first SIZE columns of `inputs` from `rows`."""
     for number, known in enumerate(robots):
@@ -76,62 +76,62 @@ def write_surroundings(
         if known.cell == NOWHERE:
             out.fill(0)
             continue
-        to_go = lanes.steps[table_row(lanes, known.goal)]
-        frame = frames.of_robot[number] = _choose_frame(lanes, to_go, known)
+        to_go = guidance.steps[table_row(guidance, known.goal)]
+        frame = frames.of_robot[number] = _choose_frame(guidance, to_go, known)
         for plane in range(_PLANES):
             for place in range(_WINDOW):
                 out[plane * _WINDOW + place] = row[plane * AREA + IN_PLANE[frame, place]]
         own = out[_PLANES * _WINDOW :]
         for place, index in enumerate(_STATE):
             own[place] = row[_PLANES * AREA + index]
-        _write_moves(lanes, to_go, known, frame, frames.allowed[number], own[len(_STATE) :])
-        _write_goal(lanes, to_go, known, own[len(_STATE) + _MOVE_FIGURES :])
+        _write_moves(guidance, to_go, known, frame, frames.allowed[number], own[len(_STATE) :])
+        _write_goal(guidance, to_go, known, own[len(_STATE) + _MOVE_FIGURES :])
 
 
 @inlined
-def detour(lanes: Distances, to_go: Array, cell: int, action: int, goal: int) -> int:
+def detour(guidance: Distances, to_go: Array, cell: int, action: int, goal: int) -> int:
     """What a move adds to the cheapest way to the goal; _FAR if it is not allowed."""
-    target = onward(lanes.roads, cell, action, goal)
+    target = onward(guidance.graph, cell, action, goal)
     if target == NOWHERE:
         return _FAR
-    return signed(lanes.costs[cell, action]) + signed(to_go[target]) - signed(to_go[cell])
+    return signed(guidance.costs[cell, action]) + signed(to_go[target]) - signed(to_go[cell])
 
 
 @inlined
-def best_move(lanes: Distances, to_go: Array, cell: int, goal: int) -> int:
+def best_move(guidance: Distances, to_go: Array, cell: int, goal: int) -> int:
     best, least = 1, _FAR
     for action in range(1, 5):
-        extra = detour(lanes, to_go, cell, action, goal)
+        extra = detour(guidance, to_go, cell, action, goal)
         best, least = (action, extra) if extra < least else (best, least)
     return best
 
 
 @inlined
-def _choose_frame(lanes: Distances, to_go: Array, known: Record) -> int:
-    frame = 2 * (best_move(lanes, to_go, known.cell, known.goal) - 1)
-    left = detour(lanes, to_go, known.cell, ACTIONS[frame, Action.LEFT.value], known.goal)
-    right = detour(lanes, to_go, known.cell, ACTIONS[frame, Action.RIGHT.value], known.goal)
+def _choose_frame(guidance: Distances, to_go: Array, known: Record) -> int:
+    frame = 2 * (best_move(guidance, to_go, known.cell, known.goal) - 1)
+    left = detour(guidance, to_go, known.cell, ACTIONS[frame, Action.LEFT.value], known.goal)
+    right = detour(guidance, to_go, known.cell, ACTIONS[frame, Action.RIGHT.value], known.goal)
     return frame + (right < left)
 
 
 @inlined
 def _write_moves(
-    lanes: Distances, to_go: Array, known: Record, frame: int, allowed: Array, out: Array
+    guidance: Distances, to_go: Array, known: Record, frame: int, allowed: Array, out: Array
 ) -> None:
     """Each move's detour on two scales: near ties matter, and so do long ways round."""
     for action in range(1, 5):
-        extra = detour(lanes, to_go, known.cell, ACTIONS[frame, action], known.goal)
+        extra = detour(guidance, to_go, known.cell, ACTIONS[frame, action], known.goal)
         allowed[action] = extra != _FAR
         out[2 * action - 2] = 2 - 2 * min(max(extra, 0) / (2 * STEP), 1.0)
         out[2 * action - 1] = 2 - 2 * min(max(extra, 0) / (12 * STEP), 1.0)
 
 
 @inlined
-def _write_goal(lanes: Distances, to_go: Array, known: Record, out: Array) -> None:
+def _write_goal(guidance: Distances, to_go: Array, known: Record, out: Array) -> None:
     out[0] = known.cell == known.goal
     out[1] = min(to_go[known.cell] / (16 * STEP), 1.0)
-    out[2] = lanes.roads.is_bay[known.cell]
-    out[3] = lanes.roads.is_bay[known.goal]
+    out[2] = guidance.graph.is_bay[known.cell]
+    out[3] = guidance.graph.is_bay[known.goal]
 
 
 @inlined

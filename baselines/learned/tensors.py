@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from baselines.saving import write_whole
-from warehouse_env.compiled import Array
-from warehouse_env.files import FileError, check_file
+from warehouse_env.support.files.reading import FileError, check_file
+from warehouse_env.support.files.saving import write_whole
+from warehouse_env.support.jit import Array
 
 FORMAT = 1
 MAX_BYTES = 2 << 30

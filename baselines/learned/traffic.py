@@ -1,6 +1,6 @@
 """The inputs that only a coordinator can give: where the other robots would like to go.
 
-Every robot is expected to follow its cheapest way under the lanes, as if it were alone.
+Every robot is expected to follow its cheapest way under the guidance, as if it were alone.
 """
 
 from typing import NamedTuple
@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.learned.surroundings import ACTIONS, SIZE, Frames, best_move, window_cell, within
-from baselines.search.usher import Usher, dwell_steps
-from warehouse_env.compiled import Array, Record, inlined, kernel, records, signed, unsigned
+from baselines.search.pibt.shield import CollisionShield, dwell_steps
 from warehouse_env.layout.distances import Distances, table_row
 from warehouse_env.layout.grid import NOWHERE, OPPOSITE
-from warehouse_env.layout.roads import onward
+from warehouse_env.layout.motion import onward
+from warehouse_env.support.jit import Array, Record, inlined, kernel, records, signed, unsigned
 
 # Along a way, steps are summed in these spans.
 _SPAN_OF_STEP = np.array([0, 1, 2, 3, 4, 4, 5, 5, 6, 6, 6, 6])
@@ -31,7 +31,7 @@ _ANY = 5  # the column of `counts` that sums the five actions
 WAYPOINT = records(cell=np.int32, action=np.int32)
 
 
-class Traffic(NamedTuple):
+class ExpectedTraffic(NamedTuple):
     counts: Array  # (cells, _HORIZON + 1, 6) robots there at each step, by their next action
     ways: Array  # (robots, _HORIZON + 1) WAYPOINT; NOWHERE once the robot has a goal unknown now
     turns: Array  # (cells,) when the robot there chooses, in PIBT's order
@@ -41,8 +41,8 @@ class Traffic(NamedTuple):
     service_steps: int
 
 
-def new_traffic(cells: int, robots: int, service_steps: int) -> Traffic:
-    return Traffic(
+def new_traffic(cells: int, robots: int, service_steps: int) -> ExpectedTraffic:
+    return ExpectedTraffic(
         counts=np.zeros((cells, _HORIZON + 1, 6), np.uint8),
         ways=np.zeros((robots, _HORIZON + 1), WAYPOINT),
         turns=np.zeros(cells, np.int32),
@@ -55,10 +55,10 @@ def new_traffic(cells: int, robots: int, service_steps: int) -> Traffic:
 
 @kernel
 def write_traffic(
-    traffic: Traffic,
+    traffic: ExpectedTraffic,
     frames: Frames,
-    usher: Usher,
-    lanes: Distances,
+    shield: CollisionShield,
+    guidance: Distances,
     robots: Array,
     agents: Array,
     inputs: Array,
@@ -66,11 +66,11 @@ def write_traffic(
     """Fill TRAFFIC_SIZE columns, which hold zeros, for the robots in `agents`. Others stand."""
     for number, known in enumerate(robots):
         _expect_to_stand(traffic, number, known)
-    for turn, agent in enumerate(usher.order[: len(agents)]):
+    for turn, agent in enumerate(shield.order[: len(agents)]):
         known = robots[agents[agent]]
         traffic.turns[known.cell] = turn
-        dwell = dwell_steps(usher, known, known.goal, traffic.service_steps)
-        _expect_to_drive(traffic, lanes, agents[agent], known, dwell)
+        dwell = dwell_steps(shield, known, known.goal, traffic.service_steps)
+        _expect_to_drive(traffic, guidance, agents[agent], known, dwell)
     for number in range(len(robots)):
         _count(traffic, number, 1)
     for number in agents:
@@ -78,10 +78,10 @@ def write_traffic(
         actions = ACTIONS[frames.of_robot[number]]
         _count(traffic, number, -1)  # a robot is not its own traffic
         _write_window(traffic, frames, number, known.cell, inputs)
-        _write_ways(traffic, lanes, known, actions, out[_WAYS_AT:])
+        _write_ways(traffic, guidance, known, actions, out[_WAYS_AT:])
         _count(traffic, number, 1)
         for action in range(5):
-            beside = lanes.roads.neighbours[known.cell, actions[action]]
+            beside = guidance.graph.neighbours[known.cell, actions[action]]
             out[_LAST_AT + action] = beside == traffic.last_cells[number]
     for number, known in enumerate(robots):
         _count(traffic, number, -1)
@@ -89,14 +89,14 @@ def write_traffic(
 
 
 @kernel
-def note_jams(traffic: Traffic, lanes: Distances, robots: Array, agents: Array) -> None:
+def note_jams(traffic: ExpectedTraffic, guidance: Distances, robots: Array, agents: Array) -> None:
     """Once a step, and not again for the steps that are planned beyond it."""
     for cell in range(len(traffic.jams)):
         # Cut off, or it would sink into subnormal numbers, which are slow.
         traffic.jams[cell] = _JAM_MEMORY * traffic.jams[cell] * (traffic.jams[cell] > 1e-3)
     for number in agents:
         known, last = robots[number], traffic.noted_cells[number]
-        to_go = lanes.steps[table_row(lanes, known.goal)]
+        to_go = guidance.steps[table_row(guidance, known.goal)]
         if last != NOWHERE and to_go[known.cell] >= to_go[last]:
             traffic.jams[last] += _JAM_RISE
     for number, known in enumerate(robots):
@@ -105,8 +105,9 @@ def note_jams(traffic: Traffic, lanes: Distances, robots: Array, agents: Array) 
 
 
 @inlined
-def _expect_to_stand(traffic: Traffic, number: int, known: Record) -> None:
-    traffic.turns[known.cell] = -1
+def _expect_to_stand(traffic: ExpectedTraffic, number: int, known: Record) -> None:
+    if known.cell != NOWHERE:
+        traffic.turns[known.cell] = -1
     for step, waypoint in enumerate(traffic.ways[number]):
         waypoint.cell = known.cell if step <= traffic.service_steps else NOWHERE
         waypoint.action = 0
@@ -114,25 +115,25 @@ def _expect_to_stand(traffic: Traffic, number: int, known: Record) -> None:
 
 @inlined
 def _expect_to_drive(
-    traffic: Traffic, lanes: Distances, number: int, known: Record, dwell: int
+    traffic: ExpectedTraffic, guidance: Distances, number: int, known: Record, dwell: int
 ) -> None:
-    to_go, cell = lanes.steps[table_row(lanes, known.goal)], signed(known.cell)
+    to_go, cell = guidance.steps[table_row(guidance, known.goal)], signed(known.cell)
     for waypoint in traffic.ways[number]:
         waypoint.cell = cell if dwell >= 0 else NOWHERE
-        waypoint.action = _next_move(lanes, to_go, cell, known.goal)
+        waypoint.action = _next_move(guidance, to_go, cell, known.goal)
         dwell -= cell == known.goal
-        cell = lanes.roads.moves[cell, waypoint.action]
+        cell = guidance.graph.moves[cell, waypoint.action]
 
 
 @inlined
-def _next_move(lanes: Distances, to_go: Array, cell: int, goal: int) -> int:
-    if cell == goal or to_go[cell] == lanes.unreachable:
+def _next_move(guidance: Distances, to_go: Array, cell: int, goal: int) -> int:
+    if cell == goal or to_go[cell] == guidance.unreachable:
         return 0
-    return best_move(lanes, to_go, cell, goal)
+    return best_move(guidance, to_go, cell, goal)
 
 
 @inlined
-def _count(traffic: Traffic, number: int, change: int) -> None:
+def _count(traffic: ExpectedTraffic, number: int, change: int) -> None:
     for step, waypoint in enumerate(traffic.ways[number]):
         if waypoint.cell != NOWHERE:
             traffic.counts[unsigned(waypoint.cell), step, unsigned(waypoint.action)] += change
@@ -140,7 +141,9 @@ def _count(traffic: Traffic, number: int, change: int) -> None:
 
 
 @inlined
-def _write_window(traffic: Traffic, frames: Frames, number: int, here: int, inputs: Array) -> None:
+def _write_window(
+    traffic: ExpectedTraffic, frames: Frames, number: int, here: int, inputs: Array
+) -> None:
     out, actions = inputs[number, SIZE:], ACTIONS[frames.of_robot[number]]
     for place in range(_JAM_CELLS):
         cell = window_cell(frames, number, here, place, inputs)
@@ -173,14 +176,14 @@ def _write_soon(counts: Array, step: int, actions: Array, out: Array) -> None:
 
 @inlined
 def _write_ways(
-    traffic: Traffic, lanes: Distances, known: Record, actions: Array, out: Array
+    traffic: ExpectedTraffic, guidance: Distances, known: Record, actions: Array, out: Array
 ) -> None:
     """For each first move, and the cheapest way on: robots met, head-on, there now; and jams."""
-    to_go = lanes.steps[table_row(lanes, known.goal)]
+    to_go = guidance.steps[table_row(guidance, known.goal)]
     for first in range(5):
         action, cell = actions[first], signed(known.cell)
         for step in range(_HORIZON):
-            cell = onward(lanes.roads, cell, action, known.goal)
+            cell = onward(guidance.graph, cell, action, known.goal)
             if cell == NOWHERE:
                 break
             at = (first * _SPANS + _SPAN_OF_STEP[step]) * _WAY_FIGURES
@@ -190,4 +193,4 @@ def _write_ways(
             out[at + 3] += traffic.jams[cell]
             if cell == known.goal:
                 break
-            action = _next_move(lanes, to_go, cell, known.goal)
+            action = _next_move(guidance, to_go, cell, known.goal)

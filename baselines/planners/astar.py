@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from baselines.execution.executor import executed
 from baselines.execution.options import ExecutionOptions
 from baselines.planners.prioritized import plan_in_order
 from baselines.planners.searching import SearchingPlanner
@@ -30,3 +31,6 @@ class IndependentAStar(SearchingPlanner):
 
     def solve(self, query: Query, distances: Distances) -> bool:
         return plan_in_order(self.space, query, distances, 0) >= 0
+
+
+astar = executed(IndependentAStar)

@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
+from baselines.execution.executor import executed
 from baselines.execution.options import ExecutionOptions
+from baselines.execution.planner import Setup
 from baselines.planners.searching import SearchingPlanner
 from baselines.search import heap
 from baselines.search.query import Query
-from baselines.search.table import forbid, withdraw
+from baselines.search.reservations import forbid, withdraw
 from baselines.search.workspace import (
     NO_PATH,
     Workspace,
@@ -29,9 +31,9 @@ from baselines.search.workspace import (
     weigh_conflicts,
 )
 from warehouse_env import View
-from warehouse_env.compiled import Array, Record, inlined, kernel, records, routine
 from warehouse_env.layout.distances import Distances
 from warehouse_env.layout.grid import NOWHERE
+from warehouse_env.support.jit import Array, Record, inlined, kernel, records, routine
 
 _ROOT = 0
 _COST_BITS = 23
@@ -50,7 +52,7 @@ NODE = records(
 )
 
 
-class Tree(NamedTuple):
+class ConstraintTree(NamedTuple):
     nodes: Array  # NODE
     by_bound: Array  # heap of the open nodes
     beyond: Array  # heap, by cost, of those out of focus
@@ -62,16 +64,18 @@ class Tree(NamedTuple):
 class Cbs(SearchingPlanner):
     """Conflict-based search: the least sum of costs within the window."""
 
-    def prepare(self, view: View) -> None:
-        super().prepare(view)
-        capacity, robots = min(self.budget + 3, 1 << 21), len(view.agents)
+    def reset(self, view: View, setup: Setup) -> None:
+        super().reset(view, setup)
+        capacity, robots = min(setup.budget + 3, 1 << 21), len(view.agents)
         heaps = (heap.new_heap(capacity) for _ in range(3))
-        self._tree = Tree(np.empty(capacity, NODE), *heaps, *np.empty((2, robots), np.int64))
+        self._tree = ConstraintTree(
+            np.empty(capacity, NODE), *heaps, *np.empty((2, robots), np.int64)
+        )
 
     def solve(self, query: Query, distances: Distances) -> bool:
         factor = getattr(self.options, "factor", 1.0)
         solved, splits = _search(self.space, self._tree, query, distances, factor)
-        self.count("splits", splits)
+        self.counts["splits"] += splits
         return solved
 
 
@@ -87,9 +91,12 @@ class Ecbs(Cbs):
     Options = EcbsOptions
 
 
+cbs, ecbs = executed(Cbs), executed(Ecbs)
+
+
 @kernel
 def _search(
-    space: Workspace, tree: Tree, query: Query, distances: Distances, factor: float
+    space: Workspace, tree: ConstraintTree, query: Query, distances: Distances, factor: float
 ) -> tuple[bool, int]:
     """Returns whether it found a plan, and how many nodes it split."""
     agents = len(query.starts)
@@ -113,7 +120,7 @@ def _search(
 
 
 @routine
-def _plant(space: Workspace, tree: Tree, agents: int) -> None:
+def _plant(space: Workspace, tree: ConstraintTree, agents: int) -> None:
     heap.clear(tree.by_bound)
     heap.clear(tree.beyond)
     heap.clear(tree.focus)
@@ -127,14 +134,14 @@ def _plant(space: Workspace, tree: Tree, agents: int) -> None:
 
 
 @inlined
-def _open(tree: Tree, index: int) -> None:
+def _open(tree: ConstraintTree, index: int) -> None:
     tree.nodes[index].expanded = False
     heap.push(tree.by_bound, tree.nodes[index].bound, index)
     heap.push(tree.beyond, tree.nodes[index].cost, index)
 
 
 @routine
-def _next_in_focus(tree: Tree, factor: float) -> int:
+def _next_in_focus(tree: ConstraintTree, factor: float) -> int:
     while heap.size(tree.by_bound) and tree.nodes[heap.first(tree.by_bound)].expanded:
         heap.pop(tree.by_bound)
     if not heap.size(tree.by_bound):
@@ -151,7 +158,7 @@ def _next_in_focus(tree: Tree, factor: float) -> int:
 
 
 @routine
-def _load(space: Workspace, tree: Tree, index: int, agents: int) -> None:
+def _load(space: Workspace, tree: ConstraintTree, index: int, agents: int) -> None:
     """Put a node's paths in the table: each agent's newest on the way up to the root."""
     tree.paths.fill(NO_PATH)
     while index != _ROOT:
@@ -168,7 +175,7 @@ def _load(space: Workspace, tree: Tree, index: int, agents: int) -> None:
 
 
 @routine
-def _split(tree: Tree, parent: int, first_child: int, conflict: Record) -> None:
+def _split(tree: ConstraintTree, parent: int, first_child: int, conflict: Record) -> None:
     one, other = tree.nodes[first_child], tree.nodes[first_child + 1]
     one.parent = other.parent = parent
     one.step = other.step = conflict.step
@@ -181,7 +188,12 @@ def _split(tree: Tree, parent: int, first_child: int, conflict: Record) -> None:
 
 @inlined
 def _branch(
-    space: Workspace, tree: Tree, query: Query, distances: Distances, first: int, factor: float
+    space: Workspace,
+    tree: ConstraintTree,
+    query: Query,
+    distances: Distances,
+    first: int,
+    factor: float,
 ) -> None:
     """Open both children; or, if one has fewer conflicts for free, only its path (a bypass)."""
     parent = tree.nodes[tree.nodes[first].parent]
@@ -205,7 +217,12 @@ def _branch(
 
 @routine
 def _replan(
-    space: Workspace, tree: Tree, query: Query, distances: Distances, index: int, factor: float
+    space: Workspace,
+    tree: ConstraintTree,
+    query: Query,
+    distances: Distances,
+    index: int,
+    factor: float,
 ) -> None:
     """Find the child's path under all the constraints on its agent."""
     child = tree.nodes[index]

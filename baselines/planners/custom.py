@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baselines.execution.executor import Executor
+from baselines.execution.executor import Executor, executed
+from baselines.execution.planner import Planner
 from baselines.search.query import NO_WINDOW, Query
 from warehouse_env import View
-from warehouse_env.compiled import Array
 from warehouse_env.layout.distances import Distances
 from warehouse_env.layout.grid import NOWHERE
+from warehouse_env.support.jit import Array
 
 
 @dataclass(frozen=True)
@@ -36,38 +37,36 @@ class Problem:
 type Paths = Sequence[Sequence[int]]
 
 
-def planner(function: Callable[[Problem], Paths | None]) -> type[Executor]:
-    """Turn a function from a `Problem` to timed paths into a policy class.
+def planner(function: Callable[[Problem], Paths | None]) -> Callable[..., Executor]:
+    """Turn a function from a `Problem` to timed paths into a maker of policies.
 
     A path lists a robot's cell at each step, from its start; the robot then stays. `None` means
-    that no plan was found. The class takes all the options of the built-in planners.
+    that no plan was found. The maker takes all the options of the built-in planners.
     """
 
-    class Custom(Executor):
+    class Custom(Planner):
         looks_past_goal = False
 
-        def plan(self, query: Query, distances: Distances) -> Array | None:
+        def plan(self, query: Query, distances: Distances, view: View) -> Array | None:
             problem = Problem(
                 starts=query.starts.tolist(),
                 goals=query.goals[:, 0].tolist(),
                 obstacles=frozenset(query.fixed[:, -1].tolist()),
                 window=None if query.window == NO_WINDOW else query.window,
-                view=self.view,
+                view=view,
                 budget=query.budget,
-                endpoint_rule=self.endpoint_rule,
+                endpoint_rule=self.setup.endpoint_rule,
             )
             if (paths := function(problem)) is None:
                 return None
             try:
                 return _checked(problem, paths)
             except ValueError as error:
-                raise ValueError(
-                    f"{function.__name__}, at step {self.view.step}: {error}"
-                ) from None
+                raise ValueError(f"{function.__name__}, at step {view.step}: {error}") from None
 
     Custom.__name__ = Custom.__qualname__ = function.__name__
     Custom.__module__, Custom.__doc__ = function.__module__, function.__doc__
-    return Custom
+    return executed(Custom)
 
 
 def _checked(problem: Problem, paths: Paths) -> Array:

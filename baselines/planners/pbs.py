@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from baselines.execution.executor import executed
+from baselines.execution.planner import Setup
 from baselines.planners.searching import SearchingPlanner
 from baselines.search.query import Query
-from baselines.search.table import HARD
+from baselines.search.reservations import HARD
 from baselines.search.workspace import (
     NO_PATH,
     Workspace,
@@ -22,8 +24,8 @@ from baselines.search.workspace import (
     weigh_conflicts,
 )
 from warehouse_env import View
-from warehouse_env.compiled import Array, inlined, kernel, records, routine
 from warehouse_env.layout.distances import Distances
+from warehouse_env.support.jit import Array, inlined, kernel, records, routine
 
 _END = -1
 _CURSOR = records(agent=np.int64, pair=np.int64)
@@ -52,8 +54,8 @@ class Stack(NamedTuple):
 class Pbs(SearchingPlanner):
     """Priority-based search: finds an order of the robots that works, one conflict at a time."""
 
-    def prepare(self, view: View) -> None:
-        super().prepare(view)
+    def reset(self, view: View, setup: Setup) -> None:
+        super().reset(view, setup)
         robots = len(view.agents)
         deepest = min(robots * robots, (1 << 25) // robots) + 2
         self._stack = Stack(np.empty(deepest + 2, NODE), np.empty((deepest + 2, robots), np.int64))
@@ -69,8 +71,11 @@ class Pbs(SearchingPlanner):
 
     def solve(self, query: Query, distances: Distances) -> bool:
         solved, splits = _search(self.space, self._stack, self._priorities, query, distances)
-        self.count("splits", splits)
+        self.counts["splits"] += splits
         return solved
+
+
+pbs = executed(Pbs)
 
 
 @kernel

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from baselines.execution.executor import executed
 from baselines.execution.options import DEFAULT_WINDOW
 from baselines.planners.searching import SearchingPlanner
 from baselines.search.query import Query
-from baselines.search.table import HARD
+from baselines.search.reservations import HARD
 from baselines.search.workspace import (
     NO_PATH,
     Workspace,
@@ -15,29 +16,31 @@ from baselines.search.workspace import (
     plan_agent,
 )
 from warehouse_env import View
-from warehouse_env.compiled import kernel
 from warehouse_env.layout.distances import Distances
+from warehouse_env.support.jit import kernel
 
 
-class Whca(SearchingPlanner):
-    """Windowed cooperative A*: robots plan in turn, and avoid one another within the window."""
-
-    def default_window(self, view: View) -> int | None:
-        return DEFAULT_WINDOW
-
+class _InOrder(SearchingPlanner):
     def solve(self, query: Query, distances: Distances) -> bool:
         restarts = plan_in_order(self.space, query, distances, HARD)
-        self.count("restarts", max(restarts, 0))
+        self.counts["restarts"] += max(restarts, 0)
         return restarts >= 0
 
 
-class Prioritized(Whca):
+class Prioritized(_InOrder):
     """Robots plan in turn, oldest order first, and avoid one another all the way to their goals."""
 
     searches_past_window = True
 
-    def default_window(self, view: View) -> int | None:
-        return SearchingPlanner.default_window(self, view)
+
+class Whca(_InOrder):
+    """Windowed cooperative A*: robots plan in turn, and avoid one another within the window."""
+
+    def default_window(self, view: View) -> int:
+        return DEFAULT_WINDOW
+
+
+prioritized, whca = executed(Prioritized), executed(Whca)
 
 
 @kernel

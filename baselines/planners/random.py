@@ -1,17 +1,16 @@
-"""The floor of every comparison."""
+"""The lower bound of every comparison."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from baselines.policy import as_actions, check_warehouse
+from baselines.policy.protocol import ArrayPolicy, check_warehouse
 from warehouse_env import View
-from warehouse_env.compiled import Array
-from warehouse_env.validation import Options
+from warehouse_env.support.jit import Array
+from warehouse_env.support.validation import Options
 
 
-class Random:
+class Random(ArrayPolicy):
     """Each robot takes any move that its mask allows."""
 
     def __init__(self, /, **options: Any) -> None:
@@ -21,9 +20,6 @@ class Random:
     def reset(self, view: View, seed: int | None = None) -> None:
         check_warehouse(self, view)
         self._random = np.random.default_rng(seed)
-
-    def act(self, observations: Mapping[str, Any], view: View) -> dict[str, Any]:
-        return as_actions(view, self.routes(view))
 
     def routes(self, view: View) -> Array:
         routes = np.zeros((len(view.agents), view.route_length), np.int64)

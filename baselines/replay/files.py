@@ -16,8 +16,8 @@ from baselines.replay.recording import (
     Replay,
     Story,
 )
-from warehouse_env.files import FileError, check_file
 from warehouse_env.layout.grid import MAX_CELLS
+from warehouse_env.support.files.reading import FileError, check_file
 
 FORMAT = 1
 _MOST_BYTES = {

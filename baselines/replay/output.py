@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from baselines.pages import page
 from baselines.replay.files import FORMAT, replay_bytes
 from baselines.replay.recording import CLOSURE_COLOURS, DEADLOCK_COLOUR, FIELDS, Replay, looks_seen
-from baselines.saving import publish
-from warehouse_env.compiled import Array
+from warehouse_env.support.files.pages import page
+from warehouse_env.support.files.saving import publish
+from warehouse_env.support.jit import Array
 
 GIF_STEPS, MAX_GIF_STEPS, MAX_SIDE_BY_SIDE = 200, 1000, 4
 

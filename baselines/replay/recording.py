@@ -6,9 +6,9 @@ from typing import Annotated, NamedTuple, Protocol
 import numpy as np
 from pydantic import Field
 
-from warehouse_env.compiled import Array
 from warehouse_env.render.image import CLOSED_COLOUR, CLOSING_COLOUR
-from warehouse_env.validation import Options
+from warehouse_env.support.jit import Array
+from warehouse_env.support.validation import Options
 
 MAX_AGENT_STEPS = 10_000_000  # a browser holds them all, at about 40 bytes each
 FIELDS = ("cell", "believed", "goal", "look", "loaded", "heading")  # then the stage's details

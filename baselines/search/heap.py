@@ -6,7 +6,7 @@ lowest item first. Callers make sure that the array has room.
 
 import numpy as np
 
-from warehouse_env.compiled import Array, inlined, signed
+from warehouse_env.support.jit import Array, inlined, signed
 
 ITEM_BITS = 24
 MAX_ITEMS = 1 << ITEM_BITS

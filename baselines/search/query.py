@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from warehouse_env.compiled import Array
+from warehouse_env.support.jit import Array
 
 NO_WINDOW = 1 << 29
 
@@ -17,5 +17,6 @@ class Query(NamedTuple):
     stalled: Array  # (agents,) steps since it got nearer than ever to its goal
     fixed: Array  # (others, steps) timed paths to keep clear of; each stays on its last cell
     window: int  # steps that must be free of conflicts, or NO_WINDOW
+    lookahead: int  # moves that can be released before the next report
     budget: int  # low-level expansions
     key: int  # for `chance.scramble`, where ties are shuffled

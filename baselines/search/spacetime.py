@@ -11,12 +11,19 @@ import numpy as np
 
 from baselines.search import heap
 from baselines.search.query import NO_WINDOW
-from baselines.search.table import FOREVER, HARD, Table, clash, free_from, later_visits
-from warehouse_env.compiled import Array, Record, inlined, records, routine, signed
+from baselines.search.reservations import (
+    FOREVER,
+    HARD,
+    ReservationTable,
+    clash,
+    free_from,
+    later_visits,
+)
+from warehouse_env.config.settings import MAX_GOALS_REVEALED
 from warehouse_env.layout.distances import Distances, steps_between, table_row
 from warehouse_env.layout.grid import NOWHERE
-from warehouse_env.layout.roads import onward
-from warehouse_env.settings import MAX_GOALS_REVEALED
+from warehouse_env.layout.motion import onward
+from warehouse_env.support.jit import Array, Record, inlined, records, routine, signed
 
 NO_NODE = -1
 _BY_CELL_NUMBER = (1, 3, 4, 2, 0)  # actions
@@ -80,7 +87,7 @@ def is_full(search: Search) -> bool:
 @routine
 def search_path(
     search: Search,
-    table: Table,
+    table: ReservationTable,
     distances: Distances,
     start: int,
     goals: Array,
@@ -114,7 +121,12 @@ def search_path(
 
 @inlined
 def _begin(
-    search: Search, table: Table, distances: Distances, start: int, goals: Array, window: int
+    search: Search,
+    table: ReservationTable,
+    distances: Distances,
+    start: int,
+    goals: Array,
+    window: int,
 ) -> int:
     """Forget the last search and open the start. Returns the last goal's index."""
     state = search.state[0]
@@ -157,13 +169,18 @@ def _next_in_focus(search: Search, factor: float) -> int:
 
 @inlined
 def _expand(
-    search: Search, table: Table, distances: Distances, index: int, goals: Array, last: int
+    search: Search,
+    table: ReservationTable,
+    distances: Distances,
+    index: int,
+    goals: Array,
+    last: int,
 ) -> None:
     node = search.nodes[index]
     goal, step = goals[node.stage], node.step + 1
     row = table_row(distances, goal)
     for action in _BY_CELL_NUMBER:
-        cell = onward(distances.roads, node.cell, action, goal)
+        cell = onward(distances.graph, node.cell, action, goal)
         if cell == NOWHERE or distances.steps[row, cell] == distances.unreachable:
             continue
         weight, _, _ = clash(table, node.cell, cell, step)

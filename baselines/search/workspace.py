@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.search.query import Query
-from baselines.search.spacetime import NO_NODE, Search, is_full, new_search, search_path
-from baselines.search.table import (
+from baselines.search.reservations import (
     HARD,
-    Table,
+    ReservationTable,
     clash,
     clear,
     later_visits,
@@ -16,9 +15,10 @@ from baselines.search.table import (
     reserve,
     withdraw,
 )
-from warehouse_env.compiled import Array, inlined, kernel, records, routine
+from baselines.search.spacetime import NO_NODE, Search, is_full, new_search, search_path
 from warehouse_env.layout.distances import Distances
 from warehouse_env.layout.grid import NOBODY, NOWHERE
+from warehouse_env.support.jit import Array, inlined, kernel, records, routine
 
 NO_PATH = -1
 # A path is named by its place in the pool, where a header comes before its cells.
@@ -36,7 +36,9 @@ TALLY = records(pool_used=np.int64)
 
 class Workspace(NamedTuple):
     search: Search
-    table: Table  # owners: the agents, then one for the fixed paths and one for constraints
+    table: (
+        ReservationTable  # owners: the agents, then one for the fixed paths and one for constraints
+    )
     pool: Array
     path_of: Array  # (robots,)
     conflict: Array  # (1,) CONFLICT
@@ -153,7 +155,7 @@ def weigh_conflicts(space: Workspace, agent: int, path: int) -> int:
     table, conflict = space.table, space.conflict[0]
     cells = space.pool[path + _HEADER : path + _HEADER + space.pool[path + _LENGTH]]
     own, table.weights[agent] = table.weights[agent], 0
-    total = later_visits(table, cells[-1], len(cells) - 1)
+    total = later_visits(table, cells[len(cells) - 1], len(cells) - 1)
     for step in range(1, len(cells)):
         weight, other, swap = clash(table, cells[step - 1], cells[step], step)
         total += weight

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from baselines.driver import Driver
 from baselines.learned.allocation import NAME, OBSERVATION, describe_pairs, expected_steps
 from baselines.learned.model import Model
-from baselines.training.recipe import FIRST_SEED, Recipe
+from baselines.policy.driver import Driver
+from baselines.training.recipe import FIRST_SEED, TrainingRecipe
 from warehouse_env import View, WarehouseVectorEnv, load_layout
-from warehouse_env.compiled import Array
+from warehouse_env.support.jit import Array
 
 # The training maps: `warehouse(...)` within these limits, which take in `warehouse_small`.
 MAP_LIMITS = {"block_rows": (2, 8), "block_columns": (2, 7), "block_width": (4, 8)}
@@ -25,7 +25,7 @@ class Trips(NamedTuple):
     steps: Array  # that it really took
 
 
-class AllocationRecipe(Recipe):
+class AllocationRecipe(TrainingRecipe):
     """The model allocates as it learns, with noise, so it also sees the pairs that it dislikes."""
 
     name = NAME

@@ -8,13 +8,13 @@ import torch
 
 from baselines.learned.model import check_made_for
 from baselines.learned.tensors import read_tensors, write_tensors
-from baselines.training.recipe import Recipe
-from warehouse_env.files import FileError
+from baselines.training.recipe import TrainingRecipe
+from warehouse_env.support.files.reading import FileError
 
 type Curve = list[dict[str, float]]  # the figures of each round
 
 
-def save_checkpoint(path: Path, recipe: Recipe, command: str, curve: Curve) -> None:
+def save_checkpoint(path: Path, recipe: TrainingRecipe, command: str, curve: Curve) -> None:
     tensors = {f"networks/{name}": value for name, value in recipe.networks.state_dict().items()}
     for number, state in recipe.optimizer.state_dict()["state"].items():
         tensors |= {f"{number}/{name}": value for name, value in state.items()}
@@ -24,7 +24,7 @@ def save_checkpoint(path: Path, recipe: Recipe, command: str, curve: Curve) -> N
     write_tensors(path, arrays, about | {"curve": curve})
 
 
-def load_checkpoint(path: Path, recipe: Recipe, command: str) -> Curve:
+def load_checkpoint(path: Path, recipe: TrainingRecipe, command: str) -> Curve:
     arrays, about = read_tensors(path)
     check_made_for(path, about, recipe.name, recipe.observation)
     if about["command"] != command:

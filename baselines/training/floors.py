@@ -1,4 +1,4 @@
-"""The fixed split of maps, and the days that the warehouse agents train on."""
+"""The fixed split of maps, and the runs that the warehouse agents train on."""
 
 from pathlib import Path
 from typing import Any
@@ -61,7 +61,7 @@ def held_out(data: Path) -> dict[str, dict[str, Any]]:
     }
 
 
-def draw_day(rng: np.random.Generator, most_crowded: float, orders: bool) -> dict[str, Any]:
+def draw_settings(rng: np.random.Generator, most_crowded: float, orders: bool) -> dict[str, Any]:
     """Settings: a training map, a fleet on up to that share of its floor, and perhaps faults."""
     floor = str(rng.choice(TRAINING_MAPS_WITH_STATIONS if orders else TRAINING_MAPS))
     layout = load_layout(floor)

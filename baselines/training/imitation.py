@@ -9,12 +9,14 @@ import numpy as np
 import torch
 from torch import nn
 
+from baselines.execution.executor import Executor
+from baselines.execution.planner import Setup
 from baselines.learned.drivers import Learned
-from baselines.planners.flow import Flow
+from baselines.planners.flow.planner import Flow
 from baselines.search.query import Query
-from baselines.training.practice import STRETCH_STEPS, Day, DriverRecipe, masked
+from baselines.training.practice import STRETCH_STEPS, DriverRecipe, PracticeRun, masked
 from warehouse_env import View
-from warehouse_env.compiled import Array
+from warehouse_env.support.jit import Array
 
 _NO_LABEL = -1
 # A robot that wishes to wait in doubt starts a jam, and the shield stops one that must wait anyway.
@@ -24,39 +26,40 @@ _LABEL_WEIGHTS = 0.45, 1.0, 1.0, 1.0, 1.0
 class _Teacher(Flow):
     """Labels are the moves that it wishes for, before PIBT."""
 
-    def prepare(self, view: View) -> None:
-        super().prepare(view)
+    def reset(self, view: View, setup: Setup) -> None:
+        super().reset(view, setup)
         self.wishes = np.zeros(len(view.agents), np.int64)
 
-    def preferences(self, query: Query, cells: Array) -> Array:
-        scores = super().preferences(query, cells)
+    def preferences(self, query: Query, cells: Array, view: View) -> Array:
+        scores = super().preferences(query, cells, view)
         self.wishes[query.robots] = scores.argmax(axis=1)
         return scores
 
 
-class _TaughtDay(Day):
+class _TaughtRun(PracticeRun):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.teacher = _Teacher()
-        self.teacher.reset(self.env.view(), self.seed)  # under one seed, both lay the same lanes
+        self._teaching = Executor(self.teacher)
+        self._teaching.reset(self.env.view(), self.seed)  # one seed, so the same guidance graph
 
     def act(self, view: View) -> dict[str, Any]:
         self.teacher.wishes.fill(_NO_LABEL)
-        self.teacher.routes(view)
+        self._teaching.routes(view)
         return super().act(view)
 
 
 class LearnedRecipe(DriverRecipe):
-    name, observation, learner, day = Learned.name, Learned.observation, Learned, _TaughtDay
+    name, observation, learner, run = Learned.name, Learned.observation, Learned, _TaughtRun
     widths = 256, 128, 64, 5
     rounds, noise, most_crowded, rate, minibatch = 120, 0.0, 0.42, 1e-3, 1024
 
-    def lessons(self, day: _TaughtDay) -> dict[str, Array]:
+    def lessons(self, run: _TaughtRun) -> dict[str, Array]:
         rows = []
-        for _, choice, _ in day.drive(STRETCH_STEPS):
-            labels = (day.learner.true_actions() == day.teacher.wishes[:, None]).argmax(axis=1)
+        for _, choice, _ in run.drive(STRETCH_STEPS):
+            labels = (run.learner.true_actions() == run.teacher.wishes[:, None]).argmax(axis=1)
             kept = choice.deciding & choice.allowed[np.arange(len(labels)), labels]
-            kept &= day.teacher.wishes != _NO_LABEL
+            kept &= run.teacher.wishes != _NO_LABEL
             rows.append((choice.inputs[kept], choice.allowed[kept], labels[kept]))
         columns = map(np.concatenate, zip(*rows, strict=True))
         return dict(zip(("inputs", "allowed", "labels"), columns, strict=False))

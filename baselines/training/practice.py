@@ -1,4 +1,4 @@
-"""What the recipes of the two warehouse agents share: days to practise on, and a yardstick."""
+"""What the recipes of the two warehouse agents share: runs to practise on, and a yardstick."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,12 +7,14 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import torch
 
-from baselines.training.floors import TRAINING_MAPS, draw_day
-from baselines.training.recipe import FIRST_SEED, RULED_OUT, Recipe
+from baselines.execution.executor import Executor
+from baselines.execution.planner import Planner
+from baselines.training.floors import TRAINING_MAPS, draw_settings
+from baselines.training.recipe import FIRST_SEED, RULED_OUT, TrainingRecipe
 from warehouse_env import Lease, View, parallel_env
-from warehouse_env.compiled import Array
+from warehouse_env.support.jit import Array
 
-_DAYS_WITH_GOALS, _DAYS_WITH_ORDERS = 7, 3  # side by side in a round
+_RUNS_WITH_GOALS, _RUNS_WITH_ORDERS = 7, 3  # side by side in a round
 _STRETCHES = 6
 STRETCH_STEPS = 32
 _YARDSTICK = {"map": TRAINING_MAPS[0], "task": "goals", "robots": 120}
@@ -29,7 +31,7 @@ class Choice(NamedTuple):
     deciding: Array  # whether it was heard, and free to move
 
 
-class Day:
+class PracticeRun:
     """A warehouse that the network drives."""
 
     def __init__(self, recipe: DriverRecipe, settings: dict[str, Any], seed: int) -> None:
@@ -38,7 +40,8 @@ class Day:
         self.seed, self._recipe, self._rng = seed, recipe, np.random.default_rng(seed)
         self._chosen: tuple[Array, Array, Array, Array] | None = None
         self.learner = recipe.learner(self._choose)
-        self.learner.reset(self.env.view(), seed)
+        self._policy = Executor(self.learner) if isinstance(self.learner, Planner) else self.learner
+        self._policy.reset(self.env.view(), seed)
 
     def drive(self, steps: int) -> Iterator[tuple[View, Choice, Array]]:
         """Take steps. Yields the view before each, the choice, and the environment's rewards."""
@@ -54,7 +57,7 @@ class Day:
                 yield view, Choice(*self._chosen, free), np.fromiter(rewards.values(), np.float32)
 
     def act(self, view: View) -> dict[str, Any]:
-        return self.learner.act({}, view)
+        return self._policy.act({}, view)
 
     def _choose(self, inputs: Array, allowed: Array) -> Array:
         with torch.no_grad():
@@ -76,19 +79,19 @@ def _quick_products() -> Iterator[None]:
         torch.set_float32_matmul_precision(usual)
 
 
-class DriverRecipe(Recipe):
-    """Each round opens fresh days, and learns from them a stretch of steps at a time."""
+class DriverRecipe(TrainingRecipe):
+    """Each round opens fresh runs, and learns from them a stretch of steps at a time."""
 
     plotted = "goals a step"
     learner: ClassVar[Any]
-    day: ClassVar[type[Day]] = Day
+    run: ClassVar[type[PracticeRun]] = PracticeRun
     noise: ClassVar[float]  # the temperature at which it drives
     most_crowded: ClassVar[float]  # the share of a floor that robots cover
     rate: ClassVar[float]  # at the start; it falls to nothing
     minibatch: ClassVar[int]
 
-    def lessons(self, day: Any) -> dict[str, Array]:
-        """Drive a stretch. Returns arrays with a row for each decision; none if the day is over."""
+    def lessons(self, run: Any) -> dict[str, Array]:
+        """Drive a stretch. Returns arrays with a row for each decision; none if the run is over."""
         raise NotImplementedError
 
     def loss(self, batch: dict[str, torch.Tensor], done: float) -> torch.Tensor:
@@ -96,16 +99,16 @@ class DriverRecipe(Recipe):
 
     @_quick_products()
     def train_round(self, done: float, rng: np.random.Generator) -> dict[str, float]:
-        days = [
-            self.day(
+        runs = [
+            self.run(
                 self,
-                draw_day(rng, self.most_crowded, orders),
+                draw_settings(rng, self.most_crowded, orders),
                 int(rng.integers(FIRST_SEED, 2**62)),
             )
-            for orders in [False] * _DAYS_WITH_GOALS + [True] * _DAYS_WITH_ORDERS
+            for orders in [False] * _RUNS_WITH_GOALS + [True] * _RUNS_WITH_ORDERS
         ]
         for _ in range(_STRETCHES):
-            parts = [part for day in days if (part := self.lessons(day))]
+            parts = [part for run in runs if (part := self.lessons(run))]
             lessons = {
                 name: self.tensor(np.concatenate([part[name] for part in parts]))
                 for name in parts[0]
@@ -116,7 +119,7 @@ class DriverRecipe(Recipe):
             ):
                 batch = {name: column.index_select(0, rows) for name, column in lessons.items()}
                 self.descend(self.loss(batch, done), self.rate * (1.01 - done))
-        yardstick = Day(self, _YARDSTICK, FIRST_SEED)
+        yardstick = PracticeRun(self, _YARDSTICK, FIRST_SEED)
         for _ in yardstick.drive(_YARDSTICK_STEPS):
             pass
         return {self.plotted: yardstick.env.metrics()["throughput"]}

@@ -9,14 +9,14 @@ import torch
 from torch import nn
 
 from baselines.learned.model import Model
-from warehouse_env.compiled import Array
+from warehouse_env.support.jit import Array
 
-FIRST_SEED = 2**32  # of the days trained on; tests and benchmarks use those below
+FIRST_SEED = 2**32  # of the runs trained on; tests and benchmarks use those below
 RULED_OUT = -1e4  # the logit of a forbidden action; minus infinity would give NaN gradients
 _CLIP = 0.2
 
 
-class Recipe:
+class TrainingRecipe:
     """Makes one model from nothing, in rounds.
 
     Between two rounds all that matters is in `networks`, `optimizer` and `memory`, so a run that

@@ -8,13 +8,14 @@ from scipy import ndimage
 from torch import nn
 
 from baselines.learned.drivers import LearnedLocal
-from baselines.planners.flow.lanes import STEP
-from baselines.training.practice import STRETCH_STEPS, Choice, Day, DriverRecipe, masked
+from baselines.planners.flow.guidance_graph import STEP
+from baselines.training.advantages import advantages_of
+from baselines.training.practice import STRETCH_STEPS, Choice, DriverRecipe, PracticeRun, masked
 from baselines.training.recipe import clipped_gain, perceptron
 from warehouse_env import Layout
-from warehouse_env.compiled import Array
 from warehouse_env.layout.distances import look_up
 from warehouse_env.layout.grid import NOWHERE
+from warehouse_env.support.jit import Array
 
 _PENALTIES = {"goal": 0, "safety_stop": -0.3}
 _USUAL_COST, _MOST_GAIN = 2 * STEP, 4  # a closure can change cost-to-go by far more than a move
@@ -23,7 +24,7 @@ _VALUE_SCALE = 5  # brings the critic's outputs near 1
 _NEIGHBOURHOOD = np.add.outer(abs(np.arange(-2, 3)), abs(np.arange(-2, 3)))[None] <= 2
 
 
-class _RewardedDay(Day):
+class _RewardedRun(PracticeRun):
     def __init__(self, recipe: DriverRecipe, settings: dict[str, Any], seed: int) -> None:
         super().__init__(recipe, settings | {"reward_weights": _PENALTIES}, seed)
 
@@ -38,17 +39,17 @@ class _RewardedDay(Day):
 
 class LocalRecipe(DriverRecipe):
     name, observation = LearnedLocal.name, LearnedLocal.observation
-    learner, day = LearnedLocal, _RewardedDay
+    learner, run = LearnedLocal, _RewardedRun
     widths = 192, 96, 64, 5
     rounds, noise, most_crowded, rate, minibatch = 240, 1.0, 0.38, 1.2e-3, 2048
 
     def aids(self) -> dict[str, nn.Module]:
         return {"critic": perceptron(self.network[0].in_features, 96, 32, 1)}
 
-    def lessons(self, day: _RewardedDay) -> dict[str, Array]:
+    def lessons(self, run: _RewardedRun) -> dict[str, Array]:
         steps = []
-        for view, choice, penalties in day.drive(STRETCH_STEPS):
-            gains = day.to_go(view.cells, view.goal) - day.to_go(day.env.view().cells, view.goal)
+        for view, choice, penalties in run.drive(STRETCH_STEPS):
+            gains = run.to_go(view.cells, view.goal) - run.to_go(run.env.view().cells, view.goal)
             steps.append((*choice, view.cells, gains.clip(-_MOST_GAIN, _MOST_GAIN) + penalties))
         if len(steps) < 2:
             return {}
@@ -63,7 +64,7 @@ class LocalRecipe(DriverRecipe):
             "logits": choices.logits,
             "moves": choices.draws.argmax(axis=-1, keepdims=True),
             # No robot would give way for its own sake alone.
-            "advantages": _sum_nearby(advantages, cells, day.env.view().layout),
+            "advantages": _sum_nearby(advantages, cells, run.env.view().layout),
             "returns": values + advantages,
         }
         choices.deciding[-1] = False  # the last step only gives the values that the others end on
@@ -84,12 +85,11 @@ class LocalRecipe(DriverRecipe):
 
 
 def _advantages(rewards: Array, values: Array) -> Array:
-    """(steps, robots) Generalised advantage estimates."""
-    advantages = np.zeros_like(values)
-    for step in reversed(range(len(values) - 1)):
-        ahead = values[step + 1] + _TRACE * advantages[step + 1]
-        advantages[step] = rewards[step] + _DISCOUNT * ahead - values[step]
-    return advantages
+    """(steps, robots) The last step pays its own value, so the others end on that."""
+    rewards, last = np.vstack([rewards[:-1], values[-1:]]), np.zeros(values.shape, bool)
+    last[-1] = True
+    by_robot = advantages_of(rewards.T.ravel(), values.T.ravel(), last.T.ravel(), _DISCOUNT, _TRACE)
+    return by_robot.reshape(values.T.shape).T
 
 
 def _sum_nearby(values: Array, cells: Array, layout: Layout) -> Array:

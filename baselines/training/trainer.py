@@ -12,16 +12,20 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from baselines.learned.model import SUFFIX
-from baselines.saving import write_whole
 from baselines.training.checkpoints import Curve, load_checkpoint, save_checkpoint
-from baselines.training.recipe import Recipe
-from warehouse_env.files import FileError
+from baselines.training.recipe import TrainingRecipe
+from warehouse_env.support.files.reading import FileError
+from warehouse_env.support.files.saving import write_whole
 
 _CHECKPOINT_SECONDS = 20
 
 
 def train(
-    kind: type[Recipe], out: Path, rounds: int | None = None, seed: int = 0, device: str = "cpu"
+    kind: type[TrainingRecipe],
+    out: Path,
+    rounds: int | None = None,
+    seed: int = 0,
+    device: str = "cpu",
 ) -> Path:
     """Train, or go on from the checkpoint in `out`. Returns the file of weights."""
     rounds = rounds or kind.rounds
@@ -56,7 +60,7 @@ def _device(name: str) -> torch.device:
 
 
 def _timed_round(
-    recipe: Recipe, number: int, rounds: int, seed: int, curve: Curve
+    recipe: TrainingRecipe, number: int, rounds: int, seed: int, curve: Curve
 ) -> dict[str, float]:
     rng, began = np.random.default_rng([seed, number]), time.monotonic()
     torch.manual_seed(rng.integers(2**62))
@@ -67,7 +71,7 @@ def _timed_round(
     return {"round": number + 1, "minutes": minutes} | {k: float(v) for k, v in figures.items()}
 
 
-def _write_curve(out: Path, kind: type[Recipe], curve: Curve) -> None:
+def _write_curve(out: Path, kind: type[TrainingRecipe], curve: Curve) -> None:
     table = io.StringIO()
     writer = csv.DictWriter(table, dict.fromkeys(name for row in curve for name in row))
     writer.writeheader()

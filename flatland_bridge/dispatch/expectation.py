@@ -3,8 +3,8 @@
 import numpy as np
 
 from flatland_bridge.dispatch.prices import Prices, reward_tariffs
-from flatland_bridge.view import Hazard, RailView
-from warehouse_env.compiled import Array
+from flatland_bridge.engine.view import Hazard, RailView
+from warehouse_env.support.jit import Array
 
 # Three small prices break the reward's many ties: run briefly, arrive early, do not brake idly.
 _RUNNING = 0.06

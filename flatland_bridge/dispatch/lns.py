@@ -8,8 +8,8 @@ from flatland_bridge.dispatch.options import SippLnsOptions
 from flatland_bridge.dispatch.retime import retimed
 from flatland_bridge.dispatch.schedule import MOST_LABELS, NO_PLAN, Schedule
 from flatland_bridge.dispatch.table import FOREVER
-from flatland_bridge.view import RailView
-from warehouse_env.compiled import Array
+from flatland_bridge.engine.view import RailView
+from warehouse_env.support.jit import Array
 
 # Effort, in expansions for each train. A small fleet gets as much as one of _SMALL_FLEET.
 _FIRST_EFFORT = 25_000

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flatland_bridge.dispatch.plans import Plans
+from flatland_bridge.dispatch.plans import TrainPlans
 from flatland_bridge.dispatch.table import (
-    Table,
+    IntervalTable,
     add,
     gap_end,
     gap_start,
@@ -14,8 +14,8 @@ from flatland_bridge.dispatch.table import (
     remove,
     slot_after,
 )
-from flatland_bridge.network import Network
-from warehouse_env.compiled import Array, inlined, kernel
+from flatland_bridge.engine.network import Network
+from warehouse_env.support.jit import Array, inlined, kernel
 
 NO_LANE = -1
 _LOOK_UPS = 8
@@ -24,7 +24,7 @@ _LOOK_UPS = 8
 class Locks(NamedTuple):
     lane: Array  # (nodes,) or NO_LANE; lanes 2k and 2k + 1 run against each other
     length: Array  # (lanes,) cells
-    table: Table  # one row a lane, holding the times at which trains are in it
+    table: IntervalTable  # one row a lane, holding the times at which trains are in it
 
 
 def new_locks(network: Network, shortest: int | None, room: int) -> Locks:
@@ -73,7 +73,7 @@ def clear_of_locks(locks: Locks, lane: int, first: int, last: int, pace: float) 
 
 
 @kernel
-def relock(locks: Locks, plans: Plans, train: int) -> None:
+def relock(locks: Locks, plans: TrainPlans, train: int) -> None:
     """Make a train's locks those of its present plan. A stub locks nothing."""
     table = locks.table
     for lane in range(len(locks.length)):

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from warehouse_env.validation import Options
+from warehouse_env.support.validation import Options
 
 
 class SippOptions(Options):

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flatland_bridge.dispatch.table import NO_RESOURCE, Table, add, remove, slot_of
-from flatland_bridge.network import NO_NODE, Network
-from flatland_bridge.view import Action, State, Timetable, earliest_entry, steps_to_cover
-from warehouse_env.compiled import Array, inlined, kernel, records, routine
+from flatland_bridge.dispatch.table import NO_RESOURCE, IntervalTable, add, remove, slot_of
+from flatland_bridge.engine.network import NO_NODE, Network
+from flatland_bridge.engine.view import RailAction, State, Timetable, earliest_entry, steps_to_cover
+from warehouse_env.support.jit import Array, inlined, kernel, records, routine
 
 # A path is an array of visits. It ends at the target, unless it is a *stub*: a lone visit that
 # only holds the cell of a train that has no plan.
@@ -30,7 +30,7 @@ START = records(
 )
 
 
-class Plans(NamedTuple):
+class TrainPlans(NamedTuple):
     visits: Array  # (trains, longest path + 1) VISIT
     first: Array  # (trains,) a train's plan is visits[train, first:end]
     end: Array  # (trains,)
@@ -38,8 +38,8 @@ class Plans(NamedTuple):
     behind: Array  # (trains,) whether the train can no longer keep its plan
 
 
-def new_plans(trains: int, longest: int) -> Plans:
-    return Plans(
+def new_plans(trains: int, longest: int) -> TrainPlans:
+    return TrainPlans(
         np.zeros((trains, longest + 1), VISIT),
         np.zeros(trains, np.int64),
         np.zeros(trains, np.int64),
@@ -49,7 +49,7 @@ def new_plans(trains: int, longest: int) -> Plans:
 
 
 @routine
-def reserve(network: Network, table: Table, plans: Plans, train: int) -> None:
+def reserve(network: Network, table: IntervalTable, plans: TrainPlans, train: int) -> None:
     for index in range(plans.first[train], plans.end[train]):
         visit = plans.visits[train, index]
         node = network.nodes[visit.node]
@@ -60,7 +60,9 @@ def reserve(network: Network, table: Table, plans: Plans, train: int) -> None:
 
 
 @routine
-def release(network: Network, table: Table, plans: Plans, train: int, end: int) -> None:
+def release(
+    network: Network, table: IntervalTable, plans: TrainPlans, train: int, end: int
+) -> None:
     """Take the train's visits before `end` out of the table."""
     for index in range(plans.first[train], end):
         visit = plans.visits[train, index]
@@ -72,8 +74,8 @@ def release(network: Network, table: Table, plans: Plans, train: int, end: int) 
 def follow(
     network: Network,
     timetable: Timetable,
-    table: Table,
-    plans: Plans,
+    table: IntervalTable,
+    plans: TrainPlans,
     trains: Array,
     served: Array,
     step: int,
@@ -113,30 +115,30 @@ def follow(
 
 
 @kernel
-def drive(network: Network, plans: Plans, step: int, actions: Array) -> None:
+def drive(network: Network, plans: TrainPlans, step: int, actions: Array) -> None:
     """Each train's next action. It brakes, and it restarts, at the last possible moment."""
     for train in range(len(actions)):
         start, first = plans.starts[train], plans.first[train]
         visit, left = plans.visits[train, first], plans.end[train] - first
-        actions[train] = Action.NOTHING.value
+        actions[train] = RailAction.NOTHING.value
         if not start.on_map:
             if left > 0 and visit.enter <= step + 1:
                 actions[train] = _turn(network, plans, train)
         elif left < 2:
-            actions[train] = Action.STOP.value
+            actions[train] = RailAction.STOP.value
         elif visit.leave <= start.ready or (not start.standing and start.ready > step + 1):
             actions[train] = _turn(network, plans, train)
         elif not start.standing:
-            actions[train] = Action.STOP.value
+            actions[train] = RailAction.STOP.value
 
 
 @inlined
-def _turn(network: Network, plans: Plans, train: int) -> int:
+def _turn(network: Network, plans: TrainPlans, train: int) -> int:
     """The move along the plan. A symmetric switch needs it on every step, even in mid-cell."""
     first = plans.first[train]
     moves = network.moves[plans.visits[train, first].node]
     for turn in range(3):
         last = first + 1 == plans.end[train]  # its origin is its target: any move will do
         if moves[turn] != NO_NODE and (last or moves[turn] == plans.visits[train, first + 1].node):
-            return Action.LEFT.value + turn
-    return Action.NOTHING.value
+            return RailAction.LEFT.value + turn
+    return RailAction.NOTHING.value

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flatland_bridge.dispatch.plans import Plans
-from flatland_bridge.dispatch.table import Table, slot_after
-from flatland_bridge.network import Network
-from flatland_bridge.view import RailView, Timetable
-from warehouse_env.compiled import Array, Record, inlined, records, routine
+from flatland_bridge.dispatch.plans import TrainPlans
+from flatland_bridge.dispatch.table import IntervalTable, slot_after
+from flatland_bridge.engine.network import Network
+from flatland_bridge.engine.view import RailView, Timetable
+from warehouse_env.support.jit import Array, Record, inlined, records, routine
 
 NO_STOP = -1
 
@@ -92,7 +92,7 @@ def call_price(
 
 @inlined
 def risk(
-    table: Table,
+    table: IntervalTable,
     prices: Prices,
     train: int,
     node: Record,
@@ -132,7 +132,12 @@ def _harm(leader: Record, follower: Record, gap: int) -> float:
 
 @routine
 def plan_price(
-    network: Network, timetable: Timetable, table: Table, plans: Plans, prices: Prices, train: int
+    network: Network,
+    timetable: Timetable,
+    table: IntervalTable,
+    plans: TrainPlans,
+    prices: Prices,
+    train: int,
 ) -> float:
     """The price of a train's plan, which must not be in the table. Stubs have only their risk."""
     tariff, start = prices.tariffs[train], plans.starts[train]

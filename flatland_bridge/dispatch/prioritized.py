@@ -6,13 +6,13 @@ import numpy as np
 
 from flatland_bridge.dispatch.locks import relock
 from flatland_bridge.dispatch.options import SippOptions
-from flatland_bridge.dispatch.plans import Plans
+from flatland_bridge.dispatch.plans import TrainPlans
 from flatland_bridge.dispatch.prices import Prices, reward_tariffs
 from flatland_bridge.dispatch.schedule import NO_PLAN, Schedule
-from flatland_bridge.dispatch.table import FOREVER, Table, slot_after
-from flatland_bridge.network import Network
-from flatland_bridge.view import Action, RailView, facing
-from warehouse_env.compiled import Array, kernel
+from flatland_bridge.dispatch.table import FOREVER, IntervalTable, slot_after
+from flatland_bridge.engine.network import Network
+from flatland_bridge.engine.view import RailAction, RailView, facing
+from warehouse_env.support.jit import Array, kernel
 
 _RETRY_STEPS = 4  # between searches for a train that found no path
 _MUST_SERVE = 10_000.0  # a price for skipping a stop that outweighs any halt or detour
@@ -112,19 +112,19 @@ class PrioritizedDispatcher:
     def _check_owners(self, actions: Array) -> None:
         """Hold a train that is about to enter a slot which an oncoming train has claimed."""
         schedule, starts, plans = self.schedule, self.schedule.starts, self.schedule.plans
-        moving = (actions != Action.NOTHING) & (actions != Action.STOP)
+        moving = (actions != RailAction.NOTHING) & (actions != RailAction.STOP)
         held = _contested(
             schedule.network,
             schedule.table,
             plans,
             np.flatnonzero(moving & starts["on_map"] & (starts["ready"] == schedule.step + 1)),
         )
-        actions[held] = Action.STOP
+        actions[held] = RailAction.STOP
         self.counts["owner_holds"] += int(held.sum())
 
 
 @kernel
-def _contested(network: Network, table: Table, plans: Plans, entering: Array) -> Array:
+def _contested(network: Network, table: IntervalTable, plans: TrainPlans, entering: Array) -> Array:
     held = np.zeros(len(plans.first), np.bool_)
     for train in entering:
         start = plans.starts[train]

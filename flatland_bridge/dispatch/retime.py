@@ -6,11 +6,11 @@ waiting longer cannot change that: a retimed schedule has no deadlock.
 
 import numpy as np
 
-from flatland_bridge.dispatch.plans import Plans
+from flatland_bridge.dispatch.plans import TrainPlans
 from flatland_bridge.dispatch.schedule import NO_PLAN, Schedule
-from flatland_bridge.dispatch.table import Table, slot_of
-from flatland_bridge.network import Network
-from warehouse_env.compiled import Array, inlined, kernel
+from flatland_bridge.dispatch.table import IntervalTable, slot_of
+from flatland_bridge.engine.network import Network
+from warehouse_env.support.jit import Array, inlined, kernel
 
 _CLEAN = 1 << 30
 
@@ -37,7 +37,9 @@ def retimed(schedule: Schedule) -> dict[int, Array]:
 
 
 @kernel
-def _spread(network: Network, table: Table, plans: Plans, delays: Array, touched_at: Array) -> None:
+def _spread(
+    network: Network, table: IntervalTable, plans: TrainPlans, delays: Array, touched_at: Array
+) -> None:
     """Fill in the least delay of entering each visit, and the step of each train's first."""
     unspread = np.full(len(delays), _CLEAN)  # each train's first visit with a new delay
     for train in range(len(delays)):
@@ -65,8 +67,8 @@ def _spread(network: Network, table: Table, plans: Plans, delays: Array, touched
 @inlined
 def _hold(
     network: Network,
-    table: Table,
-    plans: Plans,
+    table: IntervalTable,
+    plans: TrainPlans,
     train: int,
     index: int,
     delay: int,

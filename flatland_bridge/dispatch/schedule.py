@@ -3,13 +3,21 @@
 import numpy as np
 
 from flatland_bridge.dispatch.locks import new_locks
-from flatland_bridge.dispatch.plans import VISIT, Plans, drive, follow, new_plans, release, reserve
+from flatland_bridge.dispatch.plans import (
+    VISIT,
+    TrainPlans,
+    drive,
+    follow,
+    new_plans,
+    release,
+    reserve,
+)
 from flatland_bridge.dispatch.prices import Prices, arrival_price, plan_price
 from flatland_bridge.dispatch.search import find_path, new_workspace
-from flatland_bridge.dispatch.table import FOREVER, Table, gap_start, new_table, slot_after
-from flatland_bridge.network import UNREACHABLE, Network
-from flatland_bridge.view import RailView, Timetable, steps_to_cover
-from warehouse_env.compiled import Array, kernel
+from flatland_bridge.dispatch.table import FOREVER, IntervalTable, gap_start, new_table, slot_after
+from flatland_bridge.engine.network import UNREACHABLE, Network
+from flatland_bridge.engine.view import RailView, Timetable, steps_to_cover
+from warehouse_env.support.jit import Array, kernel
 
 NO_PLAN = np.zeros(0, VISIT)
 MOST_LABELS = 400_000
@@ -128,8 +136,8 @@ def _outlook(timetable: Timetable, starts: Array, tariffs: Array) -> tuple[Array
 def _replace(
     network: Network,
     timetable: Timetable,
-    table: Table,
-    plans: Plans,
+    table: IntervalTable,
+    plans: TrainPlans,
     prices: Prices,
     train: int,
     path: Array,
@@ -145,7 +153,7 @@ def _replace(
 
 
 @kernel
-def _fits(network: Network, table: Table, path: Array, kept_for_stubs: int) -> bool:
+def _fits(network: Network, table: IntervalTable, path: Array, kept_for_stubs: int) -> bool:
     """Whether the table has room, even for a path that runs round a loop again and again."""
     fits = True
     for visit in path:
@@ -158,7 +166,7 @@ def _fits(network: Network, table: Table, path: Array, kept_for_stubs: int) -> b
 
 
 @kernel
-def _overlaps(network: Network, table: Table, path: Array, near: int, trains: int) -> Array:
+def _overlaps(network: Network, table: IntervalTable, path: Array, near: int, trains: int) -> Array:
     found = np.zeros(trains, np.bool_)
     for visit in path:
         resource = network.nodes[visit.node].resource

@@ -23,15 +23,15 @@ from flatland_bridge.dispatch.prices import (
 )
 from flatland_bridge.dispatch.table import (
     FOREVER,
-    Table,
+    IntervalTable,
     gap_end,
     gap_start,
     leaves_for,
     slot_after,
 )
-from flatland_bridge.network import NO_NODE, UNREACHABLE, Network
-from flatland_bridge.view import Timetable, steps_to_cover
-from warehouse_env.compiled import Array, Record, inlined, kernel, records, routine
+from flatland_bridge.engine.network import NO_NODE, UNREACHABLE, Network
+from flatland_bridge.engine.view import Timetable, steps_to_cover
+from warehouse_env.support.jit import Array, Record, inlined, kernel, records, routine
 
 NO_PATH = 0
 _NONE = -1
@@ -64,7 +64,7 @@ QUERY = records(
 )
 
 
-class Workspace(NamedTuple):
+class SippWorkspace(NamedTuple):
     query: Array  # (1,) QUERY
     labels: Array  # (most labels,) LABEL
     open: Array  # a heap of labels
@@ -76,17 +76,19 @@ class Workspace(NamedTuple):
 class _Search(NamedTuple):
     network: Network
     timetable: Timetable
-    table: Table
+    table: IntervalTable
     locks: Locks
     prices: Prices
-    work: Workspace
+    work: SippWorkspace
     query: Record
     start: Record
     service: Record
     tariff: Record
 
 
-def new_workspace(network: Network, timetable: Timetable, labels: int, longest: int) -> Workspace:
+def new_workspace(
+    network: Network, timetable: Timetable, labels: int, longest: int
+) -> SippWorkspace:
     distances, places = timetable.distances, timetable.stops["place"]
     legs = np.zeros((len(places), 2), np.int32)
     platforms = [np.flatnonzero(row == 0) for row in distances]
@@ -95,7 +97,7 @@ def new_workspace(network: Network, timetable: Timetable, labels: int, longest: 
             onward = places[stop + 1] if stop + 1 < service.end_stop else service.target
             from_platforms = distances[np.ix_((onward, service.target), platforms[places[stop]])]
             legs[stop] = from_platforms.min(axis=1, initial=UNREACHABLE)
-    return Workspace(
+    return SippWorkspace(
         np.zeros(1, QUERY),
         np.zeros(labels + 1, LABEL),
         heap.new_heap(labels),
@@ -109,11 +111,11 @@ def new_workspace(network: Network, timetable: Timetable, labels: int, longest: 
 def find_path(
     network: Network,
     timetable: Timetable,
-    table: Table,
+    table: IntervalTable,
     locks: Locks,
     prices: Prices,
     starts: Array,
-    work: Workspace,
+    work: SippWorkspace,
 ) -> int:
     """Answer `work.query` in `work.path`, and return the path's length or NO_PATH.
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse_env.compiled import Array, Record, inlined, records
+from warehouse_env.support.jit import Array, Record, inlined, records
 
 FOREVER = 1 << 29
 NO_RESOURCE = -1
@@ -24,17 +24,17 @@ STAY = records(
 )
 
 
-class Table(NamedTuple):
+class IntervalTable(NamedTuple):
     stays: Array  # (resources, room) STAY
     counts: Array  # (resources,)
 
 
-def new_table(resources: int, room: int) -> Table:
-    return Table(np.zeros((resources, room), STAY), np.zeros(resources, np.int32))
+def new_table(resources: int, room: int) -> IntervalTable:
+    return IntervalTable(np.zeros((resources, room), STAY), np.zeros(resources, np.int32))
 
 
 @inlined
-def slot_after(table: Table, resource: int, time: int) -> int:
+def slot_after(table: IntervalTable, resource: int, time: int) -> int:
     """The first stay that starts after `time`; also the first gap that reaches past `time`."""
     low, high = 0, table.counts[resource]
     while low < high:
@@ -47,17 +47,17 @@ def slot_after(table: Table, resource: int, time: int) -> int:
 
 
 @inlined
-def gap_start(table: Table, resource: int, slot: int) -> int:
+def gap_start(table: IntervalTable, resource: int, slot: int) -> int:
     return table.stays[resource, slot - 1].busy_until if slot > 0 else 0
 
 
 @inlined
-def gap_end(table: Table, resource: int, slot: int) -> int:
+def gap_end(table: IntervalTable, resource: int, slot: int) -> int:
     return table.stays[resource, slot].start if slot < table.counts[resource] else FOREVER
 
 
 @inlined
-def leaves_for(table: Table, resource: int, slot: int, time: int, onward: int) -> bool:
+def leaves_for(table: IntervalTable, resource: int, slot: int, time: int, onward: int) -> bool:
     """Whether a train before gap `slot` moves on to the resource `onward` at just this time."""
     while slot > 0 and gap_start(table, resource, slot) >= time:
         slot -= 1
@@ -67,7 +67,7 @@ def leaves_for(table: Table, resource: int, slot: int, time: int, onward: int) -
 
 
 @inlined
-def slot_of(table: Table, resource: int, train: int, start: int) -> int:
+def slot_of(table: IntervalTable, resource: int, train: int, start: int) -> int:
     """Where a stay is that the table is known to hold."""
     slot = slot_after(table, resource, start) - 1
     while table.stays[resource, slot].train != train:
@@ -76,7 +76,7 @@ def slot_of(table: Table, resource: int, train: int, start: int) -> int:
 
 
 @inlined
-def add(table: Table, resource: int, start: int, end: int, train: int) -> Record:
+def add(table: IntervalTable, resource: int, start: int, end: int, train: int) -> Record:
     """Insert a stay, for the caller to fill in further. The caller makes sure there is room."""
     slot = slot_after(table, resource, start)
     for later in range(table.counts[resource], slot, -1):
@@ -89,7 +89,7 @@ def add(table: Table, resource: int, start: int, end: int, train: int) -> Record
 
 
 @inlined
-def remove(table: Table, resource: int, slot: int) -> None:
+def remove(table: IntervalTable, resource: int, slot: int) -> None:
     table.counts[resource] -= 1
     for later in range(slot, table.counts[resource]):
         table.stays[resource, later] = table.stays[resource, later + 1]
@@ -97,7 +97,7 @@ def remove(table: Table, resource: int, slot: int) -> None:
 
 
 @inlined
-def _mend_busy_until(table: Table, resource: int, changed: int) -> None:
+def _mend_busy_until(table: IntervalTable, resource: int, changed: int) -> None:
     for slot in range(changed, table.counts[resource]):
         stay = table.stays[resource, slot]
         busy_until = max(stay.end, gap_start(table, resource, slot))

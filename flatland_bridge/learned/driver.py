@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from baselines.learned.model import Model
-from flatland_bridge.forecast import SIGHT
+from flatland_bridge.engine.view import RailView
 from flatland_bridge.learned.rules import INPUTS, WAIT, Questions, questions
-from flatland_bridge.view import RailView
-from warehouse_env.compiled import Array
+from flatland_bridge.observations.forecast import SIGHT
+from warehouse_env.support.jit import Array
 
 NAME = "rail_learned"
 OBSERVATION = {"size": len(INPUTS), "sight": SIGHT, "inputs": list(INPUTS)}
@@ -32,7 +32,7 @@ def scores(model: Model, asked: Questions) -> Array:
     return table
 
 
-class Driver:
+class NetworkDispatcher:
     """Takes the best answer; of equal ones, the first. It keeps nothing from step to step."""
 
     def __init__(self, model: Model) -> None:

@@ -7,11 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flatland_bridge.forecast import shortest_turn
-from flatland_bridge.network import NO_NODE, Network
+from flatland_bridge.engine.network import NO_NODE, Network
+from flatland_bridge.engine.view import (
+    RailAction,
+    RailView,
+    State,
+    Timetable,
+    steps_held,
+    steps_to_cover,
+)
 from flatland_bridge.observations import BRANCH_FEATURES, OWN_FEATURES, named, observe
-from flatland_bridge.view import Action, RailView, State, Timetable, steps_held, steps_to_cover
-from warehouse_env.compiled import Array, kernel
+from flatland_bridge.observations.forecast import shortest_turn
+from warehouse_env.support.jit import Array, kernel
 
 WAIT = 3  # the answer after left, forward and right
 PATIENCE = 4  # steps between the questions of a train that is not moving
@@ -27,7 +34,7 @@ class Questions(NamedTuple):
     def answered(self, answers: Array) -> Array:
         """The action of every train."""
         actions, going = self.actions.copy(), answers != WAIT
-        actions[self.trains[going]] = Action.LEFT + answers[going]
+        actions[self.trains[going]] = RailAction.LEFT + answers[going]
         return actions
 
 
@@ -39,7 +46,7 @@ def questions(view: RailView) -> Questions:
     # A train is launched only if it could arrive, never to dodge the price of cancelling it.
     hopeless = (own["off_map"] > 0) & (own["time_left"] < 0)
     allowed[:, :WAIT] = (branches["open"] > branches["blocked"]) & ~hopeless[:, None]
-    can_wait = (masks[:, Action.STOP] > 0) | (own["moving"] == 0)
+    can_wait = (masks[:, RailAction.STOP] > 0) | (own["moving"] == 0)
     allowed[:, WAIT] = can_wait | ~allowed[:, :WAIT].any(axis=1)
 
     inputs, split = np.empty((len(asking), 3, len(INPUTS)), np.float32), len(OWN_FEATURES)
@@ -52,7 +59,10 @@ def questions(view: RailView) -> Questions:
 def _ask(
     network: Network, timetable: Timetable, trains: Array, served: Array, step: int
 ) -> tuple[Array, Array]:
-    actions, asking = np.full(len(trains), Action.NOTHING.value), np.zeros(len(trains), np.bool_)
+    actions, asking = (
+        np.full(len(trains), RailAction.NOTHING.value),
+        np.zeros(len(trains), np.bool_),
+    )
     taken = np.zeros(network.resources, np.bool_)
     for train in trains:
         if train.node != NO_NODE:
@@ -67,7 +77,7 @@ def _ask(
             asking[number] = (step + number) % PATIENCE == 0
             continue
         turn = shortest_turn(network, timetable, service, train.node)
-        actions[number] = Action.LEFT.value + turn
+        actions[number] = RailAction.LEFT.value + turn
         if steps_to_cover(service, 1, train.progress) > 1:
             continue
         ahead = network.moves[train.node, turn]
@@ -77,5 +87,5 @@ def _ask(
             place = timetable.stops[stop].place
             asks |= not served[stop] and timetable.distances[place, train.node] == 0
         if asks:
-            asking[number], actions[number] = True, Action.STOP.value
+            asking[number], actions[number] = True, RailAction.STOP.value
     return actions, np.flatnonzero(asking)

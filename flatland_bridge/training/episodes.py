@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.learned.model import Model
+from flatland_bridge.engine.network import NO_NODE
+from flatland_bridge.engine.view import RailView, State, Timetable, deadlocked, steps_to_cover
 from flatland_bridge.learned.driver import scores
 from flatland_bridge.learned.rules import PATIENCE, questions
-from flatland_bridge.network import NO_NODE
 from flatland_bridge.training.simulator import advance
-from flatland_bridge.view import RailView, State, Timetable, deadlocked, steps_to_cover
-from warehouse_env.compiled import Array, frozen, kernel
+from warehouse_env.support.jit import Array, frozen, kernel
 
 # Training pays two prices beside the reward's own.
 _STRANDED = 1500.0  # for not arriving. It is high because a real wreck strands others too.

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from flatland_bridge.network import NO_NODE, UNREACHABLE, Network
-from flatland_bridge.view import TRAIN, RailView, Timetable
-from warehouse_env.compiled import Array, frozen
+from flatland_bridge.engine.network import NO_NODE, UNREACHABLE, Network
+from flatland_bridge.engine.view import TRAIN, RailView, Timetable
+from warehouse_env.support.jit import Array, frozen
 
 _NODES_A_TRAIN = (25, 100)
 _DEPARTURE_WINDOW = (50, 450)  # steps over which a fleet sets out

@@ -6,15 +6,16 @@ import numpy as np
 import torch
 from torch import nn
 
-from baselines.training.recipe import RULED_OUT, Recipe, clipped_gain, perceptron
+from baselines.training.advantages import advantages_of
+from baselines.training.recipe import RULED_OUT, TrainingRecipe, clipped_gain, perceptron
 from flatland_bridge import parallel_env
+from flatland_bridge.engine.view import RailView
 from flatland_bridge.learned.driver import NAME, OBSERVATION
 from flatland_bridge.learned.rules import INPUTS, WAIT
 from flatland_bridge.training.episodes import Experience, play
 from flatland_bridge.training.fleets import draw_fleets
 from flatland_bridge.training.split import TRAINING
-from flatland_bridge.view import RailView
-from warehouse_env.compiled import Array, kernel
+from warehouse_env.support.jit import Array
 
 _FLEETS = 40  # in a round
 _FREE_BRAKES = 0.25  # the share of rounds priced as Flatland 4.3.0 does; the rest as 4.2.6
@@ -27,7 +28,7 @@ _RATE, _DOUBT = 1e-3, 0.003  # both fall evenly to 0
 _KEEN, _SHY = 3.0, -1.5
 
 
-class RailRecipe(Recipe):
+class RailRecipe(TrainingRecipe):
     name = NAME
     observation = OBSERVATION
     widths = (96, 64, 1)
@@ -66,7 +67,8 @@ class RailRecipe(Recipe):
             before = self._log_odds(inputs, allowed).gather(1, answers[:, None])[:, 0]
             values = critic(outlook)[:, 0]
         rewards = -experience.costs / _COST_UNIT
-        advantages = tensor(_advantages(rewards, values.numpy(force=True), experience.last))
+        estimates = values.numpy(force=True)
+        advantages = tensor(advantages_of(rewards, estimates, experience.last, 1.0, _TRACE))
         returns = values + advantages
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-6)
 
@@ -93,12 +95,3 @@ def _two_best_branches(inputs: Array) -> Array:
     rank = inputs[..., INPUTS.index("detour")] - 2 * inputs[..., INPUTS.index("open")]
     best = np.argsort(rank, axis=1, kind="stable")[:, :2]
     return inputs[np.arange(len(inputs))[:, None], best].reshape(len(inputs), -1)
-
-
-@kernel
-def _advantages(rewards: Array, values: Array, last: Array) -> Array:
-    advantages = np.zeros_like(values)
-    for row in range(len(values) - 1, -1, -1):
-        future = 0.0 if last[row] else values[row + 1] + _TRACE * advantages[row + 1]
-        advantages[row] = rewards[row] + future - values[row]
-    return advantages

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from flatland_bridge.network import NO_NODE, Network
-from flatland_bridge.reader import view_after
-from flatland_bridge.view import Action, RailView, State, Timetable
-from warehouse_env.compiled import Array, Record, inlined, kernel, routine
+from flatland_bridge.engine.network import NO_NODE, Network
+from flatland_bridge.engine.view import RailAction, RailView, State, Timetable
+from flatland_bridge.official.reader import view_after
+from warehouse_env.support.jit import Array, Record, inlined, kernel, routine
 
 _NO_TRAIN = -1
 
@@ -61,7 +61,9 @@ def _advance(
         elif train.state != State.DONE:
             _stand(service, train, step)
         if was_moving and train.state == State.STOPPED:
-            own = actions[number] == Action.STOP.value and not network.nodes[train.node].must_turn
+            own = (
+                actions[number] == RailAction.STOP.value and not network.nodes[train.node].must_turn
+            )
             paid[number] = (own_brake if own else forced_stop) * service.speed / service.cell_length
     return paid
 
@@ -69,11 +71,11 @@ def _advance(
 @inlined
 def _intent(network: Network, service: Record, train: Record, action: int, step: int) -> int:
     """Where the train will be if nothing is in its way; NO_NODE if it does not roll."""
-    on_map, told = train.node != NO_NODE, Action.LEFT.value <= action <= Action.RIGHT.value
-    rolls = told or (action == Action.NOTHING.value and train.state == State.MOVING)
+    on_map, told = train.node != NO_NODE, RailAction.LEFT.value <= action <= RailAction.RIGHT.value
+    rolls = told or (action == RailAction.NOTHING.value and train.state == State.MOVING)
     early = train.state == State.WAITING or (not on_map and step < service.earliest_departure)
     node = train.node if on_map else service.origin
-    ahead = network.moves[node, action - Action.LEFT.value if told else 1]
+    ahead = network.moves[node, action - RailAction.LEFT.value if told else 1]
     if ahead == NO_NODE:
         ahead = network.moves[node, 1]
     if train.broken_steps or early or not rolls or ahead == NO_NODE:

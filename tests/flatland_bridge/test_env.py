@@ -8,13 +8,13 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import flatland_bridge
 from flatland_bridge.domain import RAIL
+from flatland_bridge.engine.view import RailAction, State
 from flatland_bridge.settings import Recipe
-from flatland_bridge.view import Action, State
 
 EAST_BOUND, WEST_BOUND = ((0, 1, "E"), (0, 14)), ((0, 14, "W"), (0, 1))
 
 
-def drive(env, steps=10_000, action=Action.FORWARD):
+def drive(env, steps=10_000, action=RailAction.FORWARD):
     """Give every train the same action, and return each one's total reward."""
     totals = dict.fromkeys(env.possible_agents, 0.0)
     while env.agents and (steps := steps - 1) >= 0:
@@ -80,7 +80,7 @@ def test_later_episodes_keep_bridges_speeds_and_a_clean_record(railway, train):
     stop = ([(3, 2, "E")], 50, 0)
     env = railway("bridge", [train((3, 1, "E"), (3, 5), stops=[stop]), train((1, 3, "S"), (4, 3))])
     drive(env, 3)
-    drive(env, 2, Action.STOP)
+    drive(env, 2, RailAction.STOP)
     assert env.metrics()["stops_served"] == 1
     env.reset(seed=0)
     drive(env, 4)
@@ -108,7 +108,7 @@ def test_arrival_terminates_and_the_time_limit_truncates(railway, train):
 def test_a_train_stranded_at_the_end_is_charged_from_where_it_stands(railway, train):
     env = railway("line", [train(*EAST_BOUND, due=0)], steps=150)
     drive(env, 7)
-    drive(env, action=Action.STOP)
+    drive(env, action=RailAction.STOP)
     assert env.positions().tolist() == [[0, 6]]
     assert env.metrics()["penalty_not_reached"] == 150 + 9  # columns 6 to 14
 
@@ -126,7 +126,7 @@ def test_metrics_account_for_every_reward(busy):
 def test_a_head_on_is_a_deadlock_and_so_is_the_queue_behind_it(railway, train):
     env = railway("line", [train(*EAST_BOUND), train(*WEST_BOUND), train(*EAST_BOUND)])
     drive(env, 5)
-    drive(env, 1, Action.STOP)
+    drive(env, 1, RailAction.STOP)
     assert env.metrics()["deadlocked"] == 0
     drive(env, 20)
     assert env.metrics()["deadlocked"] == 3
@@ -135,7 +135,7 @@ def test_a_head_on_is_a_deadlock_and_so_is_the_queue_behind_it(railway, train):
 def test_the_view_prices_a_brake_as_this_flatland_does(railway, train):
     env = railway("line", [train(*EAST_BOUND, speed="4/5")])
     drive(env, 4)
-    charged = -drive(env, 3, Action.STOP)["train_0"]
+    charged = -drive(env, 3, RailAction.STOP)["train_0"]
     assert charged == env.view().penalties.own_brake * 0.8
     assert charged == {"4.2.6": 200, "4.3.0": 0}[env.metrics()["flatland_version"]]
 
@@ -143,7 +143,7 @@ def test_the_view_prices_a_brake_as_this_flatland_does(railway, train):
 @pytest.mark.parametrize("departs", [0, 1, 2, 7])
 @pytest.mark.parametrize("broken", [0, 1, 5, 6, 9])
 def test_earliest_entry_is_exact(railway, train, break_down, departs, broken):
-    from flatland_bridge.view import earliest_entry
+    from flatland_bridge.engine.view import earliest_entry
 
     env = railway("line", [train(*EAST_BOUND, departs=departs)])
     if broken:
@@ -161,7 +161,7 @@ def test_a_repaired_train_does_not_enter_on_top_of_another(railway, train, break
     env = railway("line", [train(*EAST_BOUND), train(*EAST_BOUND)])
     break_down(env, 1, 3)
     drive(env, 2)
-    drive(env, 4, Action.STOP)
+    drive(env, 4, RailAction.STOP)
     assert env.positions().tolist() == [[0, 1], [-1, -1]]
 
 

@@ -7,11 +7,13 @@ that has not been used lately makes room.
 Every move counts one step, unless the cache is given a cost for each move.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from warehouse_env.compiled import (
+from warehouse_env.layout.grid import NOWHERE, OPPOSITE
+from warehouse_env.layout.motion import CHANGES_KEPT, MotionGraph
+from warehouse_env.support.jit import (
     Array,
     inlined,
     kernel,
@@ -21,9 +23,7 @@ from warehouse_env.compiled import (
     signed,
     unsigned,
 )
-from warehouse_env.layout.grid import NOWHERE, OPPOSITE
-from warehouse_env.layout.roads import CHANGES_KEPT, Roads
-from warehouse_env.memory import prefetch
+from warehouse_env.support.jit.intrinsics import prefetch
 
 ROW = records(version=np.int64, goal=np.int32, used=np.bool_)
 _BUCKETS = 256  # more than any move costs
@@ -31,7 +31,7 @@ _NEXT, _CELL = range(2)  # the columns of `links`
 
 
 class Distances(NamedTuple):
-    roads: Roads
+    graph: MotionGraph
     costs: Array  # (cells, 5) uint8 cost of each move, at least 1; no rows if all cost 1
     steps: Array  # (rows, cells) steps to the row's goal, or `unreachable`
     unreachable: int
@@ -50,22 +50,24 @@ def needs_wide_steps(neighbours: Array) -> bool:
     return bool(np.count_nonzero(neighbours[:, 0] != NOWHERE) >= 2**16 - 1)
 
 
-def tables_in_use(goal_weights: Array, robots: int) -> int:
-    """A safe guess at how many goals a fleet has at once. With fewer tables, steps rebuild some."""
-    expected = (1 - (1 - goal_weights[goal_weights > 0]) ** robots).sum()
-    return int(1.25 * expected) + 64
+def table_bytes(neighbours: Array, wide: bool = False) -> int:
+    return len(neighbours) * _step_type(neighbours, wide).itemsize
+
+
+def _step_type(neighbours: Array, wide: bool) -> np.dtype[Any]:
+    return np.dtype(np.uint32 if wide or needs_wide_steps(neighbours) else np.uint16)
 
 
 def new_distances(
-    roads: Roads, budget_bytes: int, wide: bool = False, costs: Array | None = None
+    graph: MotionGraph, budget_bytes: int, wide: bool = False, costs: Array | None = None
 ) -> Distances:
     """An empty cache. It holds one table even if the budget is smaller than that."""
-    cells = len(roads.access)
-    dtype = np.dtype(np.uint32 if wide or needs_wide_steps(roads.neighbours) else np.uint16)
-    rows = np.zeros(min(max(budget_bytes // (cells * dtype.itemsize), 1), cells), ROW)
+    cells = len(graph.access)
+    dtype = _step_type(graph.neighbours, wide)
+    rows = np.zeros(min(max(budget_bytes // table_bytes(graph.neighbours, wide), 1), cells), ROW)
     rows["goal"] = NOWHERE
     return Distances(
-        roads=roads,
+        graph=graph,
         costs=np.empty((0, 5), np.uint8) if costs is None else costs,
         steps=np.empty((len(rows), cells), dtype),  # untouched rows cost no real memory
         unreachable=min(256**dtype.itemsize - 1, 1 << 30),
@@ -84,7 +86,7 @@ def new_distances(
 def table_row(distances: Distances, goal: int) -> int:
     """The row of `steps` for a goal. It stays valid until another goal is asked for."""
     row = distances.row_of[unsigned(goal)]
-    if row < 0 or distances.rows[unsigned(row)].version != distances.roads.version[0]:
+    if row < 0 or distances.rows[unsigned(row)].version != distances.graph.version[0]:
         row = _refresh(distances, signed(goal))
     distances.rows[unsigned(row)].used = True
     return unsigned(row)
@@ -112,7 +114,7 @@ def look_up(distances: Distances, cells: Array, goals: Array, steps: Array) -> N
 @outlined
 def _refresh(distances: Distances, goal: int) -> int:
     row = distances.row_of[goal]
-    version = distances.roads.version[0]
+    version = distances.graph.version[0]
     if row >= 0 and version - distances.rows[row].version <= _repair_limit(distances):
         _repair(distances, distances.steps[row], goal, distances.rows[row].version)
     else:
@@ -151,7 +153,7 @@ def _take_row(distances: Distances, goal: int) -> int:
 @inlined
 def _build(distances: Distances, steps: Array, goal: int) -> None:
     """Breadth-first search, backwards from the goal."""
-    entries, is_bay, queue = distances.roads.entries, distances.roads.is_bay, distances.queue
+    entries, is_bay, queue = distances.graph.entries, distances.graph.is_bay, distances.queue
     steps.fill(distances.unreachable)
     steps[goal] = 0
     queue[0] = goal
@@ -175,7 +177,7 @@ def build_with_costs(distances: Distances, steps: Array, goal: int) -> int:
 
     Costs too great for the table's type all read as the largest that it holds.
     """
-    entries, is_bay, links = distances.roads.entries, distances.roads.is_bay, distances.links
+    entries, is_bay, links = distances.graph.entries, distances.graph.is_bay, distances.links
     steps.fill(distances.unreachable)
     # The first rows of `links` head the buckets; each later row is a next row and a cell.
     for bucket in range(_BUCKETS):
@@ -213,10 +215,10 @@ def build_with_costs(distances: Distances, steps: Array, goal: int) -> int:
 @inlined
 def _repair(distances: Distances, steps: Array, goal: int, since: int) -> None:
     """Forget the distances that lost their way to the goal, then spread new ones inwards."""
-    roads, queue, queued = distances.roads, distances.queue, distances.queued
+    graph, queue, queued = distances.graph, distances.queue, distances.queued
     count = 0
-    for change in range(since, roads.version[0]):
-        for cell in roads.neighbours[roads.changes[change % CHANGES_KEPT]]:
+    for change in range(since, graph.version[0]):
+        for cell in graph.neighbours[graph.changes[change % CHANGES_KEPT]]:
             if cell != NOWHERE and not queued[cell]:
                 queued[cell] = True
                 queue[count] = cell
@@ -245,7 +247,7 @@ def _forget_stranded(distances: Distances, steps: Array, goal: int, count: int) 
         count += not queued[cell]
         queued[cell] = True
         for side in range(4):
-            source = unsigned(distances.roads.entries[cell, side])
+            source = unsigned(distances.graph.entries[cell, side])
             doubts[height] = source
             through = was + cost_of_move(distances, source, OPPOSITE[side + 1])
             height += signed(steps[source]) >= through
@@ -262,9 +264,9 @@ def _best_step(distances: Distances, steps: Array, goal: int, cell: int) -> int:
     """A cell's distance, going by its neighbours'."""
     best = 0 if cell == goal else distances.unreachable
     for action in range(1, 5):
-        move = distances.roads.moves[cell, action]
+        move = distances.graph.moves[cell, action]
         target = unsigned(max(move, 0))
-        leads_on = (move != NOWHERE) & ((target == goal) | ~distances.roads.is_bay[target])
+        leads_on = (move != NOWHERE) & ((target == goal) | ~distances.graph.is_bay[target])
         leads_on &= steps[target] != distances.unreachable
         further = min(
             signed(steps[target]) + cost_of_move(distances, cell, action), distances.unreachable - 1
@@ -282,10 +284,10 @@ def _spread(distances: Distances, steps: Array, goal: int, count: int) -> None:
         cell = unsigned(queue[head])
         head = head + 1 if head + 1 < len(queue) else 0
         queued[cell] = False
-        if steps[cell] == distances.unreachable or (distances.roads.is_bay[cell] and cell != goal):
+        if steps[cell] == distances.unreachable or (distances.graph.is_bay[cell] and cell != goal):
             continue
         for side in range(4):
-            source = unsigned(distances.roads.entries[cell, side])
+            source = unsigned(distances.graph.entries[cell, side])
             known = signed(steps[source])
             further = signed(steps[cell]) + cost_of_move(distances, source, OPPOSITE[side + 1])
             further = min(further, distances.unreachable - 1)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import scipy.ndimage
 
-from warehouse_env.compiled import Array, frozen
+from warehouse_env.support.jit import Array, frozen
 
 MAX_CELLS = 2048 * 2048
+MAX_ROBOTS = 100_000
 NOWHERE = -1  # no cell
 NOBODY = -1  # no robot
 

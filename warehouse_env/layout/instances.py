@@ -9,11 +9,16 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from warehouse_env.compiled import Array
-from warehouse_env.files import FileError, named_in, numbered_lines, read_text, whole_number
-from warehouse_env.layout.grid import Layout
+from warehouse_env.layout.grid import MAX_ROBOTS, Layout
 from warehouse_env.layout.maps import load_layout
-from warehouse_env.settings import MAX_ROBOTS
+from warehouse_env.support.files.reading import (
+    FileError,
+    named_in,
+    numbered_lines,
+    read_text,
+    whole_number,
+)
+from warehouse_env.support.jit import Array
 
 MAX_STOPS = 4_000_000
 _MAX_PROBLEM_BYTES = 1 << 20

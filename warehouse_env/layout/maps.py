@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse_env.compiled import Array
-from warehouse_env.files import (
+from warehouse_env.layout.generators import blocks, kiva, random_obstacles, sortation, warehouse
+from warehouse_env.layout.grid import Kind, Layout, check_size
+from warehouse_env.support.files.reading import (
     MAX_LINES,
     FileError,
     numbered_lines,
@@ -20,10 +21,9 @@ from warehouse_env.files import (
     user_path,
     whole_number,
 )
-from warehouse_env.layout.generators import blocks, kiva, random_obstacles, sortation, warehouse
-from warehouse_env.layout.grid import Kind, Layout, check_size
-from warehouse_env.validation import as_spelled, listing, parse_call, unknown
-from warehouse_env.yaml_text import read_mapping
+from warehouse_env.support.files.yaml_text import read_mapping
+from warehouse_env.support.jit import Array
+from warehouse_env.support.validation import as_spelled, listing, parse_call, unknown
 
 BUILT_IN_MAPS: dict[str, Callable[..., Layout]] = {
     "warehouse_small": warehouse,

@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from warehouse_env.compiled import Array
 from warehouse_env.layout.grid import NOWHERE, Kind
 from warehouse_env.render.scene import Look, Scene
+from warehouse_env.support.jit import Array
 
 CLOSING_COLOUR, CLOSED_COLOUR = "f4c7c3", "d9776c"
 # Kinds of cell, then closing and closed cells.

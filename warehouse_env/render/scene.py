@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse_env.compiled import Array
-from warehouse_env.episode import Episode
-from warehouse_env.floor.state import Health, Outcome
 from warehouse_env.layout.grid import NOWHERE, Layout
-from warehouse_env.radio import NO_ORDER, Job
+from warehouse_env.simulation.floor.state import Health, Outcome
+from warehouse_env.simulation.radio import NO_ORDER, Job
+from warehouse_env.simulation.world import World
+from warehouse_env.support.jit import Array
 
 
 class Look(IntEnum):
@@ -33,8 +33,7 @@ class Scene(NamedTuple):
     loaded: Array  # (robots,) whether it truly carries an order
 
 
-def scene_of(episode: Episode) -> Scene:
-    world = episode.world
+def scene_of(layout: Layout, world: World) -> Scene:
     truth, known = world.floor.robots, world.fleet.robots
     working = (known["job"] != Job.IDLE) & (truth["health"] == Health.ALIVE)
     states = [
@@ -45,7 +44,7 @@ def scene_of(episode: Episode) -> Scene:
         working,
     ]
     return Scene(
-        layout=episode.problem.layout,
+        layout=layout,
         step=int(world.clock[0]),
         closure=world.closures.state.copy(),
         cells=truth["cell"].copy(),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from warehouse_env.layout.grid import LETTERS, NOWHERE
-from warehouse_env.layout.roads import Access
+from warehouse_env.layout.motion import Access
 from warehouse_env.render.scene import Scene
 
 _ROBOTS = np.array(list("X!?@oi"))  # in the order of Look

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from warehouse_env.compiled import Array
+from warehouse_env.support.jit import Array
 
 FRAMES_PER_SECOND = 8
 

@@ -1,5 +1,1 @@
-"""`flow`: lanes steer the traffic, a short search weaves through it, and PIBT keeps it safe."""
-
-from baselines.planners.flow.policy import Flow
-
-__all__ = ["Flow"]
+"""`flow`: a guidance graph steers traffic, a short search guides each robot, PIBT moves it."""

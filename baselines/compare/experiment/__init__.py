@@ -1,0 +1,1 @@
+"""What to run: policies, scenarios, sweeps and seeds."""

@@ -1,0 +1,242 @@
+"""The report's figures, as SVG."""
+
+import io
+import math
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from baselines.compare.report.findings import Ranking
+from baselines.compare.report.statistics import estimate
+from baselines.compare.report.tables import PENALTY, heading
+from warehouse_env.config.values import as_text
+from warehouse_env.support.jit import Array
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers; so do the markers.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#333333", "#999933")
+_MARKERS = "osD^vPX"
+_ROBOT_TIME = {
+    "moving": "#0072b2",
+    "serving": "#56b4e9",
+    "waiting": "#e69f00",
+    "blocked": "#d55e00",
+    "missed": "#cc79a7",
+    "idle": "#d5d9df",
+    "down": "#333333",
+}
+_STYLE: Any = {
+    "font.size": 9,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#6b7280",
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.axisbelow": True,
+    "grid.color": "#e7e9ed",
+    "legend.frameon": False,
+    "text.parse_math": False,  # a name may hold dollar signs
+    "svg.fonttype": "none",
+    "svg.hashsalt": "fleetgym",  # equal findings give equal files
+}
+
+
+@contextmanager
+def chart_style() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
+        yield
+
+
+class Charts:
+    """Each policy keeps its colour and marker throughout. Use within `chart_style`."""
+
+    def __init__(self, policies: Sequence[str]) -> None:
+        self._looks: dict[str, dict[str, Any]] = {
+            name: {
+                "color": _COLOURS[index % len(_COLOURS)],
+                "marker": _MARKERS[index % len(_MARKERS)],
+            }
+            for index, name in enumerate(policies)
+        }
+
+    def against_cpu(self, ranking: Ranking) -> str:
+        axes = _axes("Result against CPU time")
+        drawn: dict[str, Any] = {}
+        for each in ranking.standings:
+            if each.score and not each.failed:
+                cpu = max(each.mean("cpu_ms_per_step") or 0, 1e-4)
+                drawn[each.policy] = axes.errorbar(
+                    cpu,
+                    each.score.mean,
+                    each.score.margin,
+                    linestyle="",
+                    capsize=3,
+                    **self._looks[each.policy],
+                )
+        if (limit := ranking.standings[0].mean("free_flow")) is not None:
+            drawn["free flow "] = axes.axhline(limit, color="#6b7280", linestyle="--", linewidth=1)
+        axes.set(
+            xscale="log", xlabel=heading("cpu_ms_per_step"), ylabel=heading(ranking.columns[0])
+        )
+        low, high = axes.get_xlim()
+        # A decade at least: small gaps in CPU are noise.
+        room = max(1.3, math.sqrt(10 * low / high))
+        axes.set(xlim=(low / room, high * room), ylim=_from_zero(axes))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 50 else (1,)))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.grid()
+        return _svg(axes, drawn)
+
+    def curve(self, title: str, setting: str, metric: str, rankings: Sequence[Ranking]) -> str:
+        """A metric along one swept setting, with 95% intervals."""
+        values = [ranking.case.point[setting] for ranking in rankings]
+        numeric = all(type(value) in (int, float) for value in values)
+        if numeric:
+            rankings = sorted(rankings, key=lambda ranking: ranking.case.point[setting])
+        places = np.array(sorted(values) if numeric else range(len(values)), float)
+        axes = _axes(title)
+        drawn: dict[str, Any] = {}
+        scores = [
+            {
+                each.policy: estimate(row[metric] for row in each.finished)
+                for each in ranking.standings
+                if not each.failed
+            }
+            for ranking in rankings
+        ]
+        names = [name for name in self._looks if any(name in found for found in scores)]
+        for index, name in enumerate(names):
+            points = [found.get(name) for found in scores]
+            drawn[name] = axes.errorbar(
+                places if numeric else places + 0.5 * ((index + 0.5) / len(names) - 0.5),
+                [point.mean if point else math.nan for point in points],
+                [(point and point.margin) or 0 for point in points],
+                linestyle="-" if numeric else "",
+                linewidth=1.4,
+                elinewidth=0.9,
+                markersize=4.5,
+                capsize=2,
+                **self._looks[name],
+            )
+        limits = [ranking.standings[0].mean("free_flow") for ranking in rankings]
+        if None not in limits and metric == rankings[0].columns[0]:
+            (drawn["free flow "],) = axes.plot(
+                places, np.array(limits), "--", color="#6b7280", linewidth=1
+            )
+        if not numeric:
+            axes.set_xticks(places, [_short(as_text(value), 16) for value in values])
+            axes.set_xlim(-0.5, len(values) - 0.5)
+        axes.set(xlabel=setting, ylabel=heading(metric), ylim=_from_zero(axes))
+        axes.grid()
+        return _svg(axes, drawn)
+
+
+def robot_time(ranking: Ranking) -> str | None:
+    shares = {}
+    for each in ranking.standings:
+        if each.mean("robot_steps_moving") is not None:
+            steps = {part: each.mean(f"robot_steps_{part}") or 0 for part in _ROBOT_TIME}
+            steps["blocked"] = (each.mean("safety_stops") or 0) + (each.mean("yields") or 0)
+            total = sum(steps.values()) or 1
+            shares[each.policy] = [100 * part / total for part in steps.values()]
+    return (
+        _stacked("Where robot time goes", "% of robot-steps", shares, _ROBOT_TIME)
+        if shares
+        else None
+    )
+
+
+def penalties(ranking: Ranking) -> str | None:
+    kinds = [name for name in ranking.columns if name.startswith(PENALTY)]
+    finished = [each for each in ranking.standings if each.finished]
+    points = {each.policy: [each.mean(kind) or 0 for kind in kinds] for each in finished}
+    colours = {heading(kind): _COLOURS[index % len(_COLOURS)] for index, kind in enumerate(kinds)}
+    return _stacked("Penalties by kind", "points lost a run", points, colours) if kinds else None
+
+
+def congestion(maps: Mapping[str, Array]) -> str:
+    """Steps lost on each cell in a run, on one scale. Walls are negative."""
+    height, width = next(iter(maps.values())).shape
+    down = math.ceil(len(maps) / (3 if width > 1.5 * height else 4))
+    across = math.ceil(len(maps) / down)
+    side = min(9.4 / across, 4.4 if width > 1.5 * height else 3)
+    size = (side * across + 1, down * (side * min(height / width, 1.5) + 0.35) + 0.1)
+    figure = Figure(size, layout="constrained")
+    grid = figure.subplots(down, across, squeeze=False).ravel()
+    shades = LinearSegmentedColormap.from_list("jams", ["#fbfbf8", "#fdd58a", "#f07d2e", "#8f0d22"])
+    # One gridlocked cell would otherwise wash out every other map.
+    top = max(float(np.median([steps.max() for steps in maps.values()])), 1)
+    for axes in grid:
+        axes.set_axis_off()
+    for axes, (name, steps) in zip(grid, maps.items(), strict=False):
+        picture = axes.imshow(
+            np.ma.masked_less(steps, 0),
+            shades.with_extremes(bad="#c3c9d2"),
+            PowerNorm(0.5, 0, top),
+            interpolation="none",
+        )
+        axes.set_title(_short(name))
+    figure.colorbar(picture, ax=grid, label="steps lost a run", extend="max", shrink=0.9, pad=0.02)
+    return _saved(figure)
+
+
+def _stacked(
+    title: str, unit: str, bars: Mapping[str, list[float]], colours: Mapping[str, str]
+) -> str:
+    axes = _axes(title, max(3.1, 0.8 + 0.25 * len(bars)))
+    parts = np.array(list(bars.values()))
+    starts = parts.cumsum(axis=1) - parts
+    drawn = {
+        name: axes.barh(range(len(bars)), parts[:, index], 0.66, starts[:, index], color=colour)
+        for index, (name, colour) in enumerate(colours.items())
+        if parts[:, index].any()
+    }
+    axes.set_yticks(range(len(bars)), [_short(name, 18) for name in bars])
+    axes.set(xlabel=unit, ylim=(len(bars) - 0.4, -0.6), xlim=(0, parts.sum(axis=1).max() or 1))
+    return _svg(axes, drawn)
+
+
+def _from_zero(axes: Axes) -> tuple[float, float]:
+    """So that a small gap looks small. Nothing charted here is ever negative."""
+    top = 1.06 * axes.dataLim.ymax if axes.dataLim.ymax > 0 else 1
+    return -0.02 * top, top
+
+
+def _short(name: str, most: int = 26) -> str:
+    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"
+
+
+def _axes(title: str, height: float = 3.1) -> Axes:
+    axes = Figure((5.4, height), layout="constrained").subplots()
+    axes.set_title(_short(title, 60))
+    return axes
+
+
+def _svg(axes: Axes, drawn: Mapping[str, Any]) -> str:
+    if drawn:
+        # The space keeps a name that starts with an underscore in the legend.
+        names = [f" {_short(name)}" for name in drawn]
+        axes.legend(
+            drawn.values(), names, loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0.3
+        )
+    return _saved(axes.figure)
+
+
+def _saved(figure: Any) -> str:
+    text = io.StringIO()
+    figure.savefig(
+        text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+    )
+    return text.getvalue().replace("'DejaVu Sans'", "'DejaVu Sans', Verdana")

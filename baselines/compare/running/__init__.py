@@ -1,0 +1,1 @@
+"""Running episodes in worker processes, and storing their results."""

@@ -1,0 +1,64 @@
+"""Settles the options that were left to `auto`, for one planner and one episode."""
+
+import numpy as np
+
+from baselines.execution.planner import Planner, Setup
+from baselines.execution.rules import ExecutionRules, TrafficRule
+from baselines.search.pibt.state import DeadEnds
+from baselines.search.query import NO_WINDOW
+from warehouse_env import View
+from warehouse_env.layout.grid import NOWHERE
+
+_ONE_SHOT_BUDGET = 20_000_000
+
+
+def choose_setup(planner: Planner, view: View, seed: int | None) -> Setup:
+    options, one_shot = planner.options, view.task == "one_shot"
+    window = options.window
+    if window == "auto" and (window := planner.default_window(view)) is not None:
+        window = max(window, options.replan_period or 1)
+    least_budget = _ONE_SHOT_BUDGET if one_shot and window is None else 200_000
+    usual = "corridors" if one_shot else "blind"
+    sidings = planner.coordinated and options.recovery and _needs_sidings(view)
+    return Setup(
+        window=window or NO_WINDOW,
+        period=options.replan_period or planner.default_period(view, window or NO_WINDOW),
+        budget=options.budget or max(8000 * len(view.agents), least_budget),
+        dead_ends=DeadEnds[(usual if options.dead_ends == "auto" else options.dead_ends).upper()],
+        endpoint_rule=options.endpoint_rule and not sidings,
+        random=np.random.default_rng(seed),
+    )
+
+
+def choose_rules(planner: Planner, view: View, window: int) -> ExecutionRules:
+    options, traffic = planner.options, planner.options.traffic
+    one_by_one = window == NO_WINDOW and planner.avoids_moving_robots
+    if traffic == "auto":
+        joint = not one_by_one or view.task == "one_shot" or view.route_length > 1
+        traffic = "graph" if joint else "reservations"
+    if traffic == "reservations" and view.route_length > 1:
+        raise ValueError("traffic='reservations' releases single moves: it needs route_length=1.")
+    return ExecutionRules(
+        window=window,
+        horizon=NO_WINDOW if planner.searches_past_window else window,
+        traffic=TrafficRule[traffic.upper()].value,
+        routes=view.route_length > 1 and traffic == "graph",
+        coordinated=planner.coordinated,
+        share_goals=planner.shares_goals,
+        piecemeal=one_by_one and traffic != "graph",
+        trust_silent=options.silent_robots == "trust",
+        replan_on_change=options.replan_on_change,
+        recovery=options.recovery,
+        one_shot=view.task == "one_shot",
+        lease_steps=view.heartbeat_timeout_steps,
+    )
+
+
+def _needs_sidings(view: View) -> bool:
+    """Whether orders send robots to and fro in one lane, where only its bays let them pass."""
+    if view.task != "orders" or len(view.agents) < 2:
+        return False
+    layout = view.layout
+    beside = layout.neighbours[~layout.is_bay, 1:]
+    ways = ((beside != NOWHERE) & ~layout.is_bay[beside]).sum(axis=1)
+    return bool(ways.max(initial=0) <= 2)

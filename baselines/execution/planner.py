@@ -1,0 +1,55 @@
+"""What the executor needs of a planner."""
+
+from collections import Counter
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from baselines.execution.options import DEFAULT_PERIOD, DEFAULT_WINDOW, ExecutionOptions
+from baselines.search.pibt.state import DeadEnds
+from baselines.search.query import Query
+from warehouse_env import View
+from warehouse_env.layout.distances import Distances
+from warehouse_env.support.jit import Array
+
+
+class Setup(NamedTuple):
+    """The options, as the executor has settled them for one episode."""
+
+    window: int  # or NO_WINDOW
+    period: int
+    budget: int
+    dead_ends: DeadEnds
+    endpoint_rule: bool
+    random: np.random.Generator
+
+
+class Planner:
+    """Answers queries with timed paths. An `Executor` makes a policy of it."""
+
+    Options: ClassVar[type[ExecutionOptions]] = ExecutionOptions
+    coordinated: ClassVar[bool] = True  # its paths avoid one another
+    avoids_moving_robots: ClassVar[bool] = False  # so it can plan a few robots around the rest
+    shares_goals: ClassVar[bool] = False  # it copes with two robots bound for one cell
+    searches_past_window: ClassVar[bool] = False
+    looks_past_goal: ClassVar[bool] = True  # to the further goals that the view reveals
+
+    def __init__(self, /, **options: Any) -> None:
+        self.options: Any = self.Options(**options)
+
+    def default_window(self, view: View) -> int | None:
+        return None if view.task == "one_shot" else DEFAULT_WINDOW
+
+    def default_period(self, view: View, window: int) -> int:
+        return min(DEFAULT_PERIOD, window)
+
+    def reset(self, view: View, setup: Setup) -> None:
+        self.setup = setup
+        self.counts = Counter(expansions=0)
+
+    def plan(self, query: Query, distances: Distances, view: View) -> Array | None:
+        """(agents, steps) int32 cells from each start on, or None if no plan was found."""
+        raise NotImplementedError
+
+    def counters(self) -> dict[str, int]:
+        return {name: int(count) for name, count in self.counts.items()}

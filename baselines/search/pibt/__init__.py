@@ -1,0 +1,1 @@
+"""PIBT (Okumura et al., 2022). Start with `step.py`."""

@@ -1,0 +1,1 @@
+"""The railway without Flatland: the track graph and the view."""

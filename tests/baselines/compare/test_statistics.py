@@ -1,0 +1,72 @@
+import pytest
+from scipy import stats
+
+from baselines.compare.report.statistics import estimate, rank
+
+
+def rows(policy, values, **extra):
+    """None is a failed run."""
+    return [
+        {"policy": policy, "seed": seed, "status": "failed" if value is None else "ok"}
+        | {"score": value, "sum_of_costs": value, **extra}
+        for seed, value in enumerate(values)
+    ]
+
+
+def verdicts(standings):
+    return [(each.policy, each.verdict) for each in standings]
+
+
+def test_intervals_match_scipys_own_tests():
+    first, second = [10, 14, 9, 20, 13], [8, 13, 9, 15, 10]
+    leader, other = rank(rows("a", first) + rows("b", second)[::-1], "score")
+    for found, test in (
+        (leader.score, stats.ttest_1samp(first, 0)),
+        (other.difference, stats.ttest_rel(second, first)),
+    ):
+        ends = found.mean - found.margin, found.mean + found.margin
+        assert ends == pytest.approx(tuple(test.confidence_interval()))
+
+
+def test_pairing_shows_a_small_steady_gap_but_not_a_large_noisy_one():
+    days = rows("best", [100, 200, 300]) + rows("steady", [99, 198.9, 299])
+    assert verdicts(rank(days + rows("noisy", [120, 120, 300]), "score")) == [
+        ("best", "reference"),
+        ("steady", "worse"),
+        ("noisy", "no clear difference"),
+    ]
+
+
+def test_equal_policies_and_single_seeds_get_no_winner():
+    assert rank(rows("a", [1, 2]) + rows("b", [1, 2]), "score")[1].verdict == "no clear difference"
+    assert rank(rows("a", [9]) + rows("b", [1]), "score")[1].verdict == "too few seeds"
+    assert estimate([None, None]) is None
+
+
+@pytest.mark.parametrize("seeds", range(2, 9))
+def test_the_same_gap_on_every_seed_is_judged_by_the_sign_test(seeds):
+    counts = [100 + 7 * seed for seed in range(seeds)]
+    days = rows("a", [n / 3 for n in counts]) + rows("b", [(n - 1) / 3 for n in counts])
+    clear = stats.binomtest(0, seeds).pvalue < 0.05
+    behind = rank(days, "score")[1]
+    assert behind.verdict == ("worse" if clear else "too few seeds")
+    assert (behind.difference.margin is not None) == clear
+
+
+def test_a_gap_is_exact_where_the_seed_changes_nothing():
+    assert rank(rows("a", [9, 9]) + rows("b", [8, 8]), "score")[1].verdict == "worse"
+
+
+def test_failing_on_the_hard_days_cannot_win():
+    standings = rank(rows("flaky", [900, None, 900]) + rows("sound", [1, 2, 3]), "score")
+    assert verdicts(standings) == [("sound", "reference"), ("flaky", "1 of 3 runs failed")]
+
+
+def test_costs_rank_upwards_but_only_among_those_that_solve():
+    runs = rows("dear", [20, 21], solved=True) + rows("cheap", [10, 12], solved=True)
+    standings = rank(runs + rows("quitter", [5, 6], solved=False), "sum_of_costs", "dear")
+    assert verdicts(standings) == [
+        ("cheap", "better"),
+        ("dear", "reference"),
+        ("quitter", "solves fewer"),
+    ]

@@ -1,0 +1,1 @@
+"""The kernel that steps and observes warehouses, and the PettingZoo and vector APIs on it."""

@@ -1,0 +1,1 @@
+"""What is read off the simulation: the view, observations and rewards."""

@@ -1,0 +1,1 @@
+"""The floor, the radio, the coordinator and the monitor, and one step of them all."""

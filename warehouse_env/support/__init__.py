@@ -1,0 +1,1 @@
+"""What all three packages share: compiling, files, validation and plugins."""

@@ -1,0 +1,1 @@
+"""Reading users' files with clear errors, and writing ours safely."""
