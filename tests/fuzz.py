@@ -144,7 +144,7 @@ def _has_lost_orders(view, metrics):
     )
 
 
-if __name__ == "__main__":
+def main(problems, draw):
     seeds = range(*map(int, sys.argv[1:]))
     failures = 0
     for seed in seeds:
@@ -157,3 +157,7 @@ if __name__ == "__main__":
             print(seed, found, *draw(seed), flush=True)
     print(f"{failures} of {len(seeds)} scenarios failed")
     sys.exit(failures > 0)
+
+
+if __name__ == "__main__":
+    main(problems, draw)

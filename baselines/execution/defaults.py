@@ -10,6 +10,12 @@ from warehouse_env import View
 from warehouse_env.layout.grid import NOWHERE
 
 _ONE_SHOT_BUDGET = 20_000_000
+_DEAD_ENDS = {
+    "off": DeadEnds.OFF,
+    "bays": DeadEnds.BAYS,
+    "blind": DeadEnds.POCKETS,
+    "corridors": DeadEnds.CORRIDORS,
+}
 
 
 def choose_setup(planner: Planner, view: View, seed: int | None) -> Setup:
@@ -18,13 +24,13 @@ def choose_setup(planner: Planner, view: View, seed: int | None) -> Setup:
     if window == "auto" and (window := planner.default_window(view)) is not None:
         window = max(window, options.replan_period or 1)
     least_budget = _ONE_SHOT_BUDGET if one_shot and window is None else 200_000
-    usual = "corridors" if one_shot else "blind"
+    usual = DeadEnds.CORRIDORS if one_shot else DeadEnds.POCKETS
     sidings = planner.coordinated and options.recovery and _needs_sidings(view)
     return Setup(
         window=window or NO_WINDOW,
         period=options.replan_period or planner.default_period(view, window or NO_WINDOW),
         budget=options.budget or max(8000 * len(view.agents), least_budget),
-        dead_ends=DeadEnds[(usual if options.dead_ends == "auto" else options.dead_ends).upper()],
+        dead_ends=_DEAD_ENDS.get(options.dead_ends, usual),
         endpoint_rule=options.endpoint_rule and not sidings,
         random=np.random.default_rng(seed),
     )
@@ -49,6 +55,7 @@ def choose_rules(planner: Planner, view: View, window: int) -> ExecutionRules:
         trust_silent=options.silent_robots == "trust",
         replan_on_change=options.replan_on_change,
         recovery=options.recovery,
+        frees_stuck=options.recovery and options.fallback,
         one_shot=view.task == "one_shot",
         lease_steps=view.heartbeat_timeout_steps,
     )

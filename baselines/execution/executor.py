@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 
 from baselines.execution.adg import commit, new_adg, remaining_paths, with_capacity
+from baselines.execution.back_off import BackOff
 from baselines.execution.defaults import choose_rules, choose_setup
 from baselines.execution.monitor import Need, new_execution_monitor, read_reports
 from baselines.execution.options import DEFAULT_WINDOW
 from baselines.execution.planner import Planner
 from baselines.execution.progress import new_progress
 from baselines.execution.queues import new_station_queues
-from baselines.execution.recovery import BackOff, Escapes
+from baselines.execution.recovery import around, merged, plan_stuck_groups
 from baselines.execution.release import new_release, release_moves
-from baselines.execution.tables import PlannerTables
 from baselines.execution.targets import new_targets
 from baselines.policy.protocol import ArrayPolicy, check_warehouse
+from baselines.search.pibt.pockets import Pockets
 from baselines.search.pibt.rollout import roll_out
 from baselines.search.pibt.state import new_pibt_state
 from baselines.search.query import NO_WINDOW, Query
@@ -50,9 +51,8 @@ class Executor(ArrayPolicy):
         self._release = new_release(robots)
         self._progress = new_progress(robots)
         self._monitor = new_execution_monitor(robots)
-        self._tables = PlannerTables(view, setup.endpoint_rule)
+        self._pockets = Pockets()
         self._pibt = new_pibt_state(cells, robots, setup.dead_ends)
-        self._escapes = Escapes(self._pibt, options.fallback and options.recovery)
         self._back_off = BackOff(view.step, setup.window != NO_WINDOW)
         self._next_call = view.step
         self._counts = Counter(calls=0, unsolved=0, fallbacks=0, escapes=0)
@@ -62,11 +62,12 @@ class Executor(ArrayPolicy):
     def routes(self, view: View) -> Array:
         if _shape_of(view) != self._shape:
             raise ValueError("Call policy.reset(env.view()) after each env.reset().")
-        distances, rules, step = self._tables.of(view), self._rules, view.step
+        distances, rules, step = self.planner.tables.follow(view.access), self._rules, view.step
         parts = self._adg, self._targets, self._queues, self._progress
         due = step >= self._next_call or self._is_jammed()
+        floor = distances, self._pockets.follow(distances.graph)
         need = read_reports(
-            self._monitor, rules, *parts, view.robots, view.upcoming, distances, step, due
+            self._monitor, rules, *parts, view.robots, view.upcoming, *floor, step, due
         )
         if need:
             self._replan(view, distances, need)
@@ -103,9 +104,6 @@ class Executor(ArrayPolicy):
                 return self._back_off.failed(view.step)
         if need == Need.SOME and not self.options.recovery:
             return None
-        escaping = self._escapes.under_way(view, self._progress, self._adg, distances)
-        if escaping and need != Need.AT_ONCE and not self._is_jammed():
-            return None
         query = self._query(view, everyone=True)
         paths = self._plan_everyone(view, query, distances)
         if paths is None and need == Need.AT_ONCE:
@@ -115,11 +113,8 @@ class Executor(ArrayPolicy):
     def _plan_everyone(self, view: View, query: Query, distances: Distances) -> Array | None:
         step, (window, period, *_) = view.step, self._setup
         self._next_call = step + period
-        if (paths := self._escapes.plan(view, self._progress, query, distances)) is not None:
-            self._counts["escapes"] += 1
-            return paths
         if step >= self._back_off.retry_step:
-            if (paths := self._call(query, distances, view)) is not None:
+            if (paths := self._call_around_stuck(query, distances, view)) is not None:
                 self._back_off.succeeded()
                 targets = self._targets.robots["target"]
                 if window == NO_WINDOW and (paths[:, -1] == targets[query.robots]).all():
@@ -132,6 +127,17 @@ class Executor(ArrayPolicy):
             return None
         self._counts["fallbacks"] += 1
         return roll_out(self._pibt, query, distances, max(min(window, DEFAULT_WINDOW), period))
+
+    def _call_around_stuck(self, query: Query, distances: Distances, view: View) -> Array | None:
+        """A search within a window may hold a group in place for ever. One to the goals cannot."""
+        complete = query.window == NO_WINDOW and self.planner.coordinated
+        if complete or self.planner.clears_ways or not query.stuck.any():
+            return self._call(query, distances, view)
+        self._counts["escapes"] += 1
+        steps = min(self._setup.period + query.lookahead - 1, query.window)
+        paths, group = plan_stuck_groups(self._pibt, query, distances, steps)
+        others = self._call(around(query, paths, group), distances, view)
+        return None if others is None else merged(paths, group, others)
 
     def _call(self, query: Query, distances: Distances, view: View) -> Array | None:
         if not len(query.starts):
@@ -159,8 +165,11 @@ class Executor(ArrayPolicy):
             starts=starts[robots],
             goals=self._targets.goals[robots],
             waited=view.step - self._progress.away_since[robots],
-            stalled=view.step - self._progress.trips["best_step"][robots],
+            rests=aims["rests"][robots],
+            stuck=self._progress.trips["stuck"][robots],
             fixed=fixed,
+            pockets=self._pockets.cells,
+            crowded=self._rules.frees_stuck and len(robots) > self._pockets.core_size,
             window=self._rules.horizon,
             lookahead=self._lookahead(view),
             budget=self._setup.budget,

@@ -8,7 +8,6 @@ import numpy as np
 from baselines.execution.adg import Adg, node, stand_still
 from baselines.execution.progress import Progress, note_jobs, note_walks
 from baselines.execution.queues import StationQueues, update_queues
-from baselines.execution.recovery import rank_idle_robots_last
 from baselines.execution.retreat import drop_failed_moves, retreat_from_dead
 from baselines.execution.rules import ExecutionRules, TrafficRule
 from baselines.execution.targets import Targets, choose_starts, choose_targets
@@ -53,11 +52,12 @@ def read_reports(
     robots: Array,
     upcoming: Array,
     distances: Distances,
+    pockets: Array,
     step: int,
     due: bool,
 ) -> int:
     """Returns a Need. With any but NOTHING, `targets` holds the next call's starts and targets."""
-    need = _follow_reports(adg, rules, progress, robots, step)
+    need = _follow_reports(adg, rules, robots, step)
     _follow_links(monitor, adg, robots, step)
     note_jobs(progress, targets, robots, step)
     if rules.routes:
@@ -74,10 +74,9 @@ def read_reports(
         if rules.traffic != TrafficRule.NONE and not rules.routes:
             drop_failed_moves(adg, robots)
         choose_starts(targets, rules, adg, robots, progress.away_since)
-        choose_targets(targets, rules, queues, robots, upcoming, distances)
-    note_walks(progress, targets, adg, robots, distances, step)
-    if rules.recovery:
-        rank_idle_robots_last(progress, robots, step)
+        choose_targets(targets, rules, queues, robots, upcoming, distances, step)
+    if rules.frees_stuck:
+        note_walks(progress, targets, adg, robots, distances, pockets, step)
     if not need and rules.window == NO_WINDOW:
         for robot, aim in enumerate(targets.robots):
             if aim.target != adg.cursors[robot].planned_for and not aim.pinned:
@@ -86,17 +85,13 @@ def read_reports(
 
 
 @routine
-def _follow_reports(
-    adg: Adg, rules: ExecutionRules, progress: Progress, robots: Array, step: int
-) -> int:
+def _follow_reports(adg: Adg, rules: ExecutionRules, robots: Array, step: int) -> int:
     unsafe = False
     for robot, known in enumerate(robots):
         cursor = adg.cursors[robot]
         if not _is_on_plan(adg, robot, known) or (cursor.retreating and _has_stopped(known)):
             stand_still(adg, robot, known, step)
             unsafe = True
-        if cursor.done != known.moves:
-            progress.last[0].move = step
         cursor.done = known.moves
         if not rules.routes and (known.age == 0 or rules.trust_silent):
             cursor.released = cursor.done  # a single move is released for one step only

@@ -28,7 +28,7 @@ class ExecutionOptions(Options):
     )
     fallback: bool = Field(
         True,
-        description="Use PIBT for a call that fails, and LaCAM when the whole fleet is stuck."
+        description="Use PIBT for a call that fails, and for robots that are stuck."
         " Off, a failed call keeps the old plans",
     )
     traffic: Literal["auto", "graph", "reservations", "none"] = Field(
@@ -39,9 +39,8 @@ class ExecutionOptions(Options):
     )
     recovery: bool = Field(
         True,
-        description="Replan everyone when reservations hold robots for good; rank idle robots last"
-        " when no job advances; let LaCAM lead out a stuck fleet; and let `flow` and `learned` be"
-        " overruled in dead ends",
+        description="Clear the way for stuck robots; replan everyone when reservations hold robots"
+        " for good; and overrule `flow` and `learned` where they break the pocket rules",
     )
     station_turns: bool = Field(True, description="One robot at a time drives to each station")
     waiting_cells: int = Field(
@@ -74,9 +73,9 @@ class ExecutionOptions(Options):
     )
     dead_ends: Literal["auto", "corridors", "blind", "bays", "off"] = Field(
         "auto",
-        description="Where PIBT backs off, to pull out a robot that it cannot push: in `bays`, also"
-        " in `blind` corridors, in all `corridors`, or `off`. `auto` is `blind`, or `corridors`"
-        " for one-shot problems",
+        description="Where PIBT keeps the pocket rules: in `bays`, in all `blind` ends and rooms,"
+        " or `off`. `corridors` adds the swap operation. `auto` is `blind`, or `corridors` for"
+        " one-shot problems",
     )
 
     @model_validator(mode="after")

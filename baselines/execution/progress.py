@@ -1,38 +1,37 @@
-"""Who is getting somewhere. Progress is a new best distance to the target, or work at a station."""
+"""Who is getting somewhere, and who is stuck. Progress is a new best distance to the target."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from baselines.execution.adg import Adg, node
+from baselines.execution.recovery import GROUP_PATIENCE, OWN_PATIENCE
 from baselines.execution.targets import Targets
-from warehouse_env import Job, Lease
+from warehouse_env import Lease
 from warehouse_env.layout.distances import Distances, steps_between
-from warehouse_env.layout.grid import NOWHERE
-from warehouse_env.support.jit import Array, Record, inlined, records, routine
+from warehouse_env.layout.grid import NOBODY, NOWHERE
+from warehouse_env.layout.motion import MotionGraph
+from warehouse_env.support.jit import Array, records, routine
 
-_FAR = (1 << 31) - 1
 TRIP = records(
     ticket=np.int32,
     aim=np.int32,  # the cell that `best` was measured to
     best=np.int32,
-    goal=np.int32,
-    goal_best=np.int32,  # `best` for that goal, kept while it aims elsewhere
     best_step=np.int32,  # when it last got nearer than ever, or had nowhere to go
+    group_step=np.int32,  # the latest progress that it has heard of, from robot to touching robot
+    stuck=np.bool_,
 )
-LAST_STEPS = records(progress=np.int64, move=np.int64)
 
 
 class Progress(NamedTuple):
     trips: Array  # (robots,) TRIP
     away_since: Array  # (robots,) when it was last on its target, or was given its job
-    last: Array  # (1,) LAST_STEPS: of the fleet's last progress, and its last confirmed move
 
 
 def new_progress(robots: int) -> Progress:
     trips = np.zeros(robots, TRIP)
-    trips["goal"] = NOWHERE
-    return Progress(trips, np.zeros(robots, np.int32), np.zeros(1, LAST_STEPS))
+    trips["aim"] = NOWHERE
+    return Progress(trips, np.zeros(robots, np.int32))
 
 
 @routine
@@ -42,46 +41,52 @@ def note_jobs(progress: Progress, targets: Targets, robots: Array, step: int) ->
         progress.trips[robot].ticket = known.ticket
         if new_job or known.cell == targets.robots[robot].target:
             progress.away_since[robot] = step
-        if new_job or known.service_left:
-            progress.last[0].progress = step
 
 
 @routine
 def note_walks(
-    progress: Progress, targets: Targets, adg: Adg, robots: Array, distances: Distances, step: int
+    progress: Progress,
+    targets: Targets,
+    adg: Adg,
+    robots: Array,
+    distances: Distances,
+    pockets: Array,
+    step: int,
 ) -> None:
-    """The fleet progresses while some robot gets nearer than ever, or none has anywhere to go.
-
-    Robots bound for home or a waiting cell count only while none is on its way to a job. This runs
-    in every step, or a robot that swings to and fro between calls would seem to make progress.
-    """
-    job_progress = any_progress = work = job_under_way = False
+    """In every step, or a robot that swings to and fro between calls would seem to progress."""
     for robot, known in enumerate(robots):
-        chosen, aim = targets.robots[robot], targets.goals[robot, 0]
-        if chosen.pinned or known.lease != Lease.LIVE:
+        trip, aim = progress.trips[robot], targets.goals[robot, 0]
+        if targets.robots[robot].pinned or known.lease != Lease.LIVE:
+            trip.best_step = step
+            trip.group_step = step if known.service_left else trip.group_step
             continue
-        walk = steps_between(distances, node(adg, robot, adg.cursors[robot].released).cell, aim)
-        nearer = _note_walk(progress.trips[robot], known.goal, aim, walk, step)
-        on_job = aim == known.goal and known.job != Job.IDLE
-        work |= walk > 0 or chosen.wish != chosen.target
-        job_under_way |= walk > 0 and on_job
-        job_progress |= nearer and on_job
-        any_progress |= nearer
-    if job_progress or not work or (any_progress and not job_under_way):
-        progress.last[0].progress = step
+        cell = node(adg, robot, adg.cursors[robot].released).cell
+        walk = steps_between(distances, cell, aim)
+        new_aim, nearer = aim != trip.aim, walk < trip.best
+        if new_aim or nearer:
+            trip.aim, trip.best, trip.best_step, trip.group_step = aim, walk, step, step
+        if walk == 0:
+            trip.best_step = step
+        # In a pocket, ground won can be lost again: only the core or the goal ends its trouble.
+        trip.stuck &= not (new_aim or walk == 0 or (nearer and pockets[cell].depth == 0))
+    _find_stuck(progress.trips, targets.marks, robots, distances.graph, step)
 
 
-@inlined
-def _note_walk(trip: Record, goal: int, aim: int, walk: int, step: int) -> bool:
-    """Returns whether the robot is nearer its aim than ever."""
-    nearer = aim == trip.aim and walk < trip.best
-    if nearer or aim != trip.aim or walk == 0:
-        trip.best_step = step
-    trip.best = min(trip.best, walk) if aim == trip.aim else walk
-    trip.aim = aim
-    if goal != trip.goal:
-        trip.goal, trip.goal_best = goal, _FAR
-    if aim == goal:
-        # A false death that cuts the goal off must not make ground that was lost count as new.
-        trip.best = trip.goal_best = min(trip.best, trip.goal_best)
-    return nearer
+@routine
+def _find_stuck(trips: Array, marks: Array, robots: Array, graph: MotionGraph, step: int) -> None:
+    """News of progress spreads by one robot a step, so a long queue that moves is not stuck."""
+    for robot, known in enumerate(robots):
+        if known.cell != NOWHERE:
+            marks[known.cell] = trips[robot].group_step
+    for robot, known in enumerate(robots):
+        trip = trips[robot]
+        if known.cell != NOWHERE and trip.group_step < step:
+            for cell in graph.neighbours[known.cell]:
+                if cell != NOWHERE:
+                    trip.group_step = max(trip.group_step, marks[cell])
+        if trip.best_step < step:
+            trip.stuck |= step - trip.group_step >= GROUP_PATIENCE
+            trip.stuck |= step - trip.best_step >= OWN_PATIENCE
+    for known in robots:
+        if known.cell != NOWHERE:
+            marks[known.cell] = NOBODY

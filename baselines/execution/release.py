@@ -17,9 +17,6 @@ from warehouse_env.layout.motion import MotionGraph, action_between
 from warehouse_env.support.jit import Array, Record, inlined, kernel, records, routine
 
 _NO_MOVE, _HELD, _FOLLOWS, _GOES = range(4)
-# A robot that gets no nearer for this long is making way for another, which can follow it only
-# from a confirmed cell. Released further ahead, it would be back before the other could move.
-_CLOSE_WORK_STEPS = 10
 NEXT_MOVE = records(
     waits_for=np.int32,
     walk=np.int32,  # the robot whose chain was followed through this one
@@ -115,7 +112,8 @@ def _judge_moves(
         action = action_between(graph.neighbours, source, cell)
         if graph.moves[source, action] == NOWHERE or known.service_left:
             continue
-        most = 1 if step - trips[robot].best_step > _CLOSE_WORK_STEPS else ahead
+        # Released further ahead, a robot that makes way would be back before the other could move.
+        most = 1 if trips[robot].stuck else ahead
         if rules.routes and not _may_extend(cursor, known, graph, source, most):
             continue
         guarded = not rules.routes and not rules.trust_silent and rules.traffic != TrafficRule.NONE

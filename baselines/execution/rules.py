@@ -21,5 +21,6 @@ class ExecutionRules(NamedTuple):
     trust_silent: bool
     replan_on_change: bool
     recovery: bool
+    frees_stuck: bool
     one_shot: bool
     lease_steps: int

@@ -15,12 +15,15 @@ from warehouse_env.simulation.radio import NO_ORDER
 from warehouse_env.support.jit import Array, Record, inlined, records, routine
 
 _IDLE_RANK = 1 << 60
+_NOT_ASKING = (1 << 31) - 1
 TARGET = records(
     rank=np.int64,  # lower goes first
     start=np.int32,  # where its next plan starts
     wish=np.int32,  # where it should rest
+    asked=np.int32,  # the step since which it has claimed its wish, or _NOT_ASKING
     target=np.int32,  # the wish, or a cell nearby while the wish is taken
     settled=np.bool_,  # it has a target
+    rests=np.bool_,  # it will stay on its first goal
     pinned=np.bool_,  # no planner may move it: serving, dead, or taking its route back
 )
 
@@ -53,14 +56,17 @@ def choose_targets(
     robots: Array,
     upcoming: Array,
     distances: Distances,
+    step: int,
 ) -> None:
     """After `choose_starts`."""
     for robot in range(len(robots)):
         _make_wish(targets, rules, queues, robot, robots[robot], upcoming[robot], distances)
-    # A robot keeps the cell that it had, so that targets do not pass back and forth.
-    for keeping in (True, False):
-        for robot in range(len(robots)):
-            _try_to_take(targets, robot, keeping)
+    for robot in range(len(robots)):
+        _ask(targets, robot, step)
+    for robot, aim in enumerate(targets.robots):
+        if not aim.settled and aim.wish != NOWHERE and targets.marks[aim.wish] == robot:
+            aim.target = aim.wish
+            aim.settled = True
     if rules.one_shot:  # nobody may wait on a cell where another must come to rest
         for robot in range(len(robots)):
             if targets.robots[robot].settled and targets.robots[robot].target != NOWHERE:
@@ -68,7 +74,9 @@ def choose_targets(
     for robot in range(len(robots)):
         if not targets.robots[robot].settled:
             _wait_nearby(targets, robot, distances)
-    for aim in targets.robots:
+    for robot, aim in enumerate(targets.robots):
+        known = robots[robot]
+        aim.rests = rules.one_shot or known.job == Job.IDLE or targets.goals[robot, 0] != known.goal
         if aim.target != NOWHERE:
             targets.marks[aim.target] = NOBODY
 
@@ -134,6 +142,7 @@ def _make_wish(
     if wish != aim.wish:
         aim.wish = wish
         aim.target = NOWHERE
+        aim.asked = _NOT_ASKING
     aim.settled = False
     if wish != NOWHERE and (rules.share_goals or walk > rules.horizon):
         aim.target = wish
@@ -141,13 +150,17 @@ def _make_wish(
 
 
 @inlined
-def _try_to_take(targets: Targets, robot: int, keeping: bool) -> None:
+def _ask(targets: Targets, robot: int, step: int) -> None:
+    """First come, first served: so a robot keeps its cell, and every robot's turn comes."""
     aim = targets.robots[robot]
-    if aim.settled or aim.wish == NOWHERE or (keeping and aim.target != aim.wish):
+    if aim.settled or aim.wish == NOWHERE:
+        aim.asked = _NOT_ASKING
         return
-    if targets.marks[aim.wish] == NOBODY:
-        aim.target = aim.wish
-        aim.settled = True
+    aim.asked = min(aim.asked, step)
+    rival = targets.marks[aim.wish]
+    if rival == NOBODY or (
+        not targets.robots[rival].pinned and aim.asked < targets.robots[rival].asked
+    ):
         targets.marks[aim.wish] = robot
 
 

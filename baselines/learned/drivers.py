@@ -21,6 +21,7 @@ from baselines.search.query import Query
 from warehouse_env import Observer, View
 from warehouse_env.layout.distances import Distances
 from warehouse_env.layout.grid import NOWHERE
+from warehouse_env.sensing.own_tables import OwnTables
 from warehouse_env.support.jit import Array
 from warehouse_env.support.validation import Options
 
@@ -105,30 +106,22 @@ class Learned(NetworkDriver, Stepwise):
     def reset(self, view: View, setup: Setup) -> None:
         super().reset(view, setup)
         self.random = setup.random
-        self.look(view, learn_lanes(view, self.random))
-        if not setup.endpoint_rule:
-            self.observer.tables.graph.is_bay.fill(False)
         self._traffic = new_traffic(view.layout.size, len(view.agents), view.service_steps)
 
-    def guidance(self, distances: Distances, view: View) -> Distances:
-        return self.observer.tables
+    def new_tables(self, view: View) -> OwnTables:
+        self.look(view, learn_lanes(view, seed=0))
+        self.observer.tables.graph.is_bay[:] &= self.setup.endpoint_rule
+        return self.observer.own
 
     def plan(self, query: Query, distances: Distances, view: View) -> Array:
-        self.observer.follow(view)
-        note_jams(
-            self._traffic,
-            self.observer.tables,
-            self._placed(query, query.starts, view),
-            query.robots,
-        )
+        note_jams(self._traffic, distances, self._placed(query, query.starts, view), query.robots)
         return super().plan(query, distances, view)
 
     def preferences(self, query: Query, cells: Array, view: View) -> Array:
         robots, guidance = self._placed(query, cells, view), self.observer.tables
         inputs = self.own_inputs(robots, self.observer.rows(view, robots))
-        write_traffic(
-            self._traffic, self.frames, self.shield, guidance, robots, query.robots, inputs
-        )
+        order = self.shield.state.order
+        write_traffic(self._traffic, self.frames, guidance, query, order, robots, inputs)
         return self.scores(inputs, self.frames.allowed, view.step)[query.robots]
 
     def _placed(self, query: Query, cells: Array, view: View) -> Array:
@@ -158,7 +151,7 @@ class LearnedLocal(NetworkDriver):
     def reset(self, view: View, seed: int | None = None) -> None:
         check_warehouse(self, view)
         self.random = np.random.default_rng(seed)
-        self.look(view, learn_lanes(view, self.random, _ONE_WAY))
+        self.look(view, learn_lanes(view, seed=0, opposing=_ONE_WAY))
         self._memory = new_memory(view.cells)
 
     def act(self, observations: Mapping[str, Any], view: View) -> dict[str, Any]:

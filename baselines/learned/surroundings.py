@@ -11,7 +11,7 @@ import numpy as np
 from baselines.planners.flow.guidance_graph import STEP
 from warehouse_env import Action
 from warehouse_env.config.observation_layout import OWN_STATE, PLANES
-from warehouse_env.layout.distances import Distances, table_row
+from warehouse_env.layout.distances import Distances, steps_from, table_row
 from warehouse_env.layout.grid import NOWHERE, OFFSETS
 from warehouse_env.layout.motion import onward
 from warehouse_env.support.jit import Array, Record, inlined, kernel, signed
@@ -76,60 +76,64 @@ def write_surroundings(
         if known.cell == NOWHERE:
             out.fill(0)
             continue
-        to_go = guidance.steps[table_row(guidance, known.goal)]
-        frame = frames.of_robot[number] = _choose_frame(guidance, to_go, known)
+        table = table_row(guidance, known.goal)
+        frame = frames.of_robot[number] = _choose_frame(guidance, table, known)
         for plane in range(_PLANES):
             for place in range(_WINDOW):
                 out[plane * _WINDOW + place] = row[plane * AREA + IN_PLANE[frame, place]]
         own = out[_PLANES * _WINDOW :]
         for place, index in enumerate(_STATE):
             own[place] = row[_PLANES * AREA + index]
-        _write_moves(guidance, to_go, known, frame, frames.allowed[number], own[len(_STATE) :])
-        _write_goal(guidance, to_go, known, own[len(_STATE) + _MOVE_FIGURES :])
+        _write_moves(guidance, table, known, frame, frames.allowed[number], own[len(_STATE) :])
+        _write_goal(guidance, table, known, own[len(_STATE) + _MOVE_FIGURES :])
 
 
 @inlined
-def detour(guidance: Distances, to_go: Array, cell: int, action: int, goal: int) -> int:
+def detour(guidance: Distances, table: int, cell: int, action: int, goal: int) -> int:
     """What a move adds to the cheapest way to the goal; _FAR if it is not allowed."""
     target = onward(guidance.graph, cell, action, goal)
     if target == NOWHERE:
         return _FAR
-    return signed(guidance.costs[cell, action]) + signed(to_go[target]) - signed(to_go[cell])
+    return (
+        signed(guidance.costs[cell, action])
+        + steps_from(guidance, table, target)
+        - steps_from(guidance, table, cell)
+    )
 
 
 @inlined
-def best_move(guidance: Distances, to_go: Array, cell: int, goal: int) -> int:
+def best_move(guidance: Distances, table: int, cell: int, goal: int) -> int:
     best, least = 1, _FAR
     for action in range(1, 5):
-        extra = detour(guidance, to_go, cell, action, goal)
+        extra = detour(guidance, table, cell, action, goal)
         best, least = (action, extra) if extra < least else (best, least)
     return best
 
 
 @inlined
-def _choose_frame(guidance: Distances, to_go: Array, known: Record) -> int:
-    frame = 2 * (best_move(guidance, to_go, known.cell, known.goal) - 1)
-    left = detour(guidance, to_go, known.cell, ACTIONS[frame, Action.LEFT.value], known.goal)
-    right = detour(guidance, to_go, known.cell, ACTIONS[frame, Action.RIGHT.value], known.goal)
+def _choose_frame(guidance: Distances, table: int, known: Record) -> int:
+    frame = 2 * (best_move(guidance, table, known.cell, known.goal) - 1)
+    left = detour(guidance, table, known.cell, ACTIONS[frame, Action.LEFT.value], known.goal)
+    right = detour(guidance, table, known.cell, ACTIONS[frame, Action.RIGHT.value], known.goal)
     return frame + (right < left)
 
 
 @inlined
 def _write_moves(
-    guidance: Distances, to_go: Array, known: Record, frame: int, allowed: Array, out: Array
+    guidance: Distances, table: int, known: Record, frame: int, allowed: Array, out: Array
 ) -> None:
     """Each move's detour on two scales: near ties matter, and so do long ways round."""
     for action in range(1, 5):
-        extra = detour(guidance, to_go, known.cell, ACTIONS[frame, action], known.goal)
+        extra = detour(guidance, table, known.cell, ACTIONS[frame, action], known.goal)
         allowed[action] = extra != _FAR
         out[2 * action - 2] = 2 - 2 * min(max(extra, 0) / (2 * STEP), 1.0)
         out[2 * action - 1] = 2 - 2 * min(max(extra, 0) / (12 * STEP), 1.0)
 
 
 @inlined
-def _write_goal(guidance: Distances, to_go: Array, known: Record, out: Array) -> None:
+def _write_goal(guidance: Distances, table: int, known: Record, out: Array) -> None:
     out[0] = known.cell == known.goal
-    out[1] = min(to_go[known.cell] / (16 * STEP), 1.0)
+    out[1] = min(steps_from(guidance, table, known.cell) / (16 * STEP), 1.0)
     out[2] = guidance.graph.is_bay[known.cell]
     out[3] = guidance.graph.is_bay[known.goal]
 

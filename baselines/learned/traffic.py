@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.learned.surroundings import ACTIONS, SIZE, Frames, best_move, window_cell, within
-from baselines.search.pibt.shield import CollisionShield, dwell_steps
-from warehouse_env.layout.distances import Distances, table_row
+from baselines.search.query import RESTS, Query
+from warehouse_env import Job
+from warehouse_env.layout.distances import Distances, steps_from, table_row
 from warehouse_env.layout.grid import NOWHERE, OPPOSITE
 from warehouse_env.layout.motion import onward
 from warehouse_env.support.jit import Array, Record, inlined, kernel, records, signed, unsigned
@@ -57,19 +58,20 @@ def new_traffic(cells: int, robots: int, service_steps: int) -> ExpectedTraffic:
 def write_traffic(
     traffic: ExpectedTraffic,
     frames: Frames,
-    shield: CollisionShield,
     guidance: Distances,
+    query: Query,
+    order: Array,
     robots: Array,
-    agents: Array,
     inputs: Array,
 ) -> None:
-    """Fill TRAFFIC_SIZE columns, which hold zeros, for the robots in `agents`. Others stand."""
+    """Fill TRAFFIC_SIZE columns, which hold zeros, for the query's robots. Others stand."""
+    agents = query.robots
     for number, known in enumerate(robots):
         _expect_to_stand(traffic, number, known)
-    for turn, agent in enumerate(shield.order[: len(agents)]):
+    for turn, agent in enumerate(order[: len(agents)]):
         known = robots[agents[agent]]
         traffic.turns[known.cell] = turn
-        dwell = dwell_steps(shield, known, known.goal, traffic.service_steps)
+        dwell = RESTS if query.rests[agent] else traffic.service_steps * (known.job != Job.GOAL)
         _expect_to_drive(traffic, guidance, agents[agent], known, dwell)
     for number in range(len(robots)):
         _count(traffic, number, 1)
@@ -96,8 +98,10 @@ def note_jams(traffic: ExpectedTraffic, guidance: Distances, robots: Array, agen
         traffic.jams[cell] = _JAM_MEMORY * traffic.jams[cell] * (traffic.jams[cell] > 1e-3)
     for number in agents:
         known, last = robots[number], traffic.noted_cells[number]
-        to_go = guidance.steps[table_row(guidance, known.goal)]
-        if last != NOWHERE and to_go[known.cell] >= to_go[last]:
+        table = table_row(guidance, known.goal)
+        if last != NOWHERE and steps_from(guidance, table, known.cell) >= steps_from(
+            guidance, table, last
+        ):
             traffic.jams[last] += _JAM_RISE
     for number, known in enumerate(robots):
         traffic.last_cells[number] = traffic.noted_cells[number]
@@ -117,19 +121,19 @@ def _expect_to_stand(traffic: ExpectedTraffic, number: int, known: Record) -> No
 def _expect_to_drive(
     traffic: ExpectedTraffic, guidance: Distances, number: int, known: Record, dwell: int
 ) -> None:
-    to_go, cell = guidance.steps[table_row(guidance, known.goal)], signed(known.cell)
+    table, cell = table_row(guidance, known.goal), signed(known.cell)
     for waypoint in traffic.ways[number]:
         waypoint.cell = cell if dwell >= 0 else NOWHERE
-        waypoint.action = _next_move(guidance, to_go, cell, known.goal)
+        waypoint.action = _next_move(guidance, table, cell, known.goal)
         dwell -= cell == known.goal
         cell = guidance.graph.moves[cell, waypoint.action]
 
 
 @inlined
-def _next_move(guidance: Distances, to_go: Array, cell: int, goal: int) -> int:
-    if cell == goal or to_go[cell] == guidance.unreachable:
+def _next_move(guidance: Distances, table: int, cell: int, goal: int) -> int:
+    if cell == goal or steps_from(guidance, table, cell) == guidance.unreachable:
         return 0
-    return best_move(guidance, to_go, cell, goal)
+    return best_move(guidance, table, cell, goal)
 
 
 @inlined
@@ -179,7 +183,7 @@ def _write_ways(
     traffic: ExpectedTraffic, guidance: Distances, known: Record, actions: Array, out: Array
 ) -> None:
     """For each first move, and the cheapest way on: robots met, head-on, there now; and jams."""
-    to_go = guidance.steps[table_row(guidance, known.goal)]
+    table = table_row(guidance, known.goal)
     for first in range(5):
         action, cell = actions[first], signed(known.cell)
         for step in range(_HORIZON):
@@ -193,4 +197,4 @@ def _write_ways(
             out[at + 3] += traffic.jams[cell]
             if cell == known.goal:
                 break
-            action = _next_move(guidance, to_go, cell, known.goal)
+            action = _next_move(guidance, table, cell, known.goal)

@@ -15,7 +15,7 @@ from warehouse_env.layout.distances import Distances
 
 class AStarOptions(ExecutionOptions):
     traffic: Literal["none", "reservations"] = Field("none", description="The traffic rule")
-    fallback: bool = Field(False, description="Use LaCAM when the whole fleet is stuck")
+    fallback: bool = Field(False, description="Use PIBT for robots that are stuck")
     budget: int | None = Field(10**9, ge=1, le=10**10, description="Expansions in one call")
 
 

@@ -14,7 +14,7 @@ from baselines.execution.options import ExecutionOptions
 from baselines.execution.planner import Setup
 from baselines.planners.searching import SearchingPlanner
 from baselines.search import heap
-from baselines.search.query import Query
+from baselines.search.query import NO_WINDOW, Query
 from baselines.search.reservations import forbid, withdraw
 from baselines.search.workspace import (
     NO_PATH,
@@ -37,6 +37,9 @@ from warehouse_env.support.jit import Array, Record, inlined, kernel, records, r
 
 _ROOT = 0
 _COST_BITS = 23
+_USUAL_FACTOR = 1.2
+# An automatic factor rises by _WIDENING over a whole budget, once this share of it is spent.
+_PATIENT_SHARE, _WIDENING, _NARROWING = 0.1, 2.0, 0.01
 # A node adds one constraint to its parent's, and gives that agent a new path.
 NODE = records(
     path=np.int64,
@@ -73,15 +76,23 @@ class Cbs(SearchingPlanner):
         )
 
     def solve(self, query: Query, distances: Distances) -> bool:
-        factor = getattr(self.options, "factor", 1.0)
-        solved, splits = _search(self.space, self._tree, query, distances, factor)
+        return self.search(query, distances, 1.0, 0.0)[0]
+
+    def search(
+        self, query: Query, distances: Distances, factor: float, widening: float
+    ) -> tuple[bool, float]:
+        solved, splits, factor = _search(self.space, self._tree, query, distances, factor, widening)
         self.counts["splits"] += splits
-        return solved
+        return solved, factor
 
 
 class EcbsOptions(ExecutionOptions):
-    factor: float = Field(
-        1.2, ge=1, le=10, description="The most that a plan may cost, over the optimum"
+    factor: float | None = Field(
+        None,
+        ge=1,
+        le=10,
+        description="The most that a plan may cost, over the optimum. By default 1.2; within a"
+        " window, more for as long as the crowd allows no such plan within the budget",
     )
 
 
@@ -90,18 +101,36 @@ class Ecbs(Cbs):
 
     Options = EcbsOptions
 
+    def reset(self, view: View, setup: Setup) -> None:
+        super().reset(view, setup)
+        self._factor = _USUAL_FACTOR
+
+    def solve(self, query: Query, distances: Distances) -> bool:
+        if self.options.factor or query.window == NO_WINDOW:
+            return self.search(query, distances, self.options.factor or _USUAL_FACTOR, 0.0)[0]
+        solved, used = self.search(query, distances, self._factor, _WIDENING)
+        self.counts["widened"] += used > _USUAL_FACTOR
+        # A call that fails says nothing of the factor that the next will need.
+        self._factor = max((used if solved else self._factor) - _NARROWING, _USUAL_FACTOR)
+        return solved
+
 
 cbs, ecbs = executed(Cbs), executed(Ecbs)
 
 
 @kernel
 def _search(
-    space: Workspace, tree: ConstraintTree, query: Query, distances: Distances, factor: float
-) -> tuple[bool, int]:
-    """Returns whether it found a plan, and how many nodes it split."""
-    agents = len(query.starts)
+    space: Workspace,
+    tree: ConstraintTree,
+    query: Query,
+    distances: Distances,
+    first_factor: float,
+    widening: float,
+) -> tuple[bool, int, float]:
+    """Returns whether it found a plan, how many nodes it split, and its last factor."""
+    agents, factor = len(query.starts), first_factor
     if not plan_all_alone(space, query, distances, factor):
-        return False, 0
+        return False, 0, factor
     _plant(space, tree, agents)
     size, splits = 1, 0
     while size + 2 <= len(tree.nodes) and not out_of_budget(space):
@@ -110,13 +139,15 @@ def _search(
             break
         _load(space, tree, index, agents)
         if not find_conflict(space, agents):
-            return True, splits
+            return True, splits, factor
         splits += 1
         tree.nodes[index].conflicts = space.conflict[0].count
         _split(tree, index, size, space.conflict[0])
         _branch(space, tree, query, distances, size, factor)
         size += 2
-    return False, splits
+        spent = 1 - space.search.state[0].budget / query.budget
+        factor = first_factor + widening * max(spent - _PATIENT_SHARE, 0)
+    return False, splits, factor
 
 
 @routine

@@ -16,7 +16,7 @@ _LONGEST_ROLLOUT = 256
 class Pibt(Planner):
     """Priority inheritance with backtracking: looks one step ahead, never searches, never fails."""
 
-    shares_goals = True
+    shares_goals = clears_ways = True
 
     def default_window(self, view: View) -> int:
         """With orders it is rolled out like the other planners; else it decides step by step."""

@@ -21,20 +21,16 @@ class StepwiseOptions(ExecutionOptions):
 
 
 class Stepwise(Planner):
-    """Subclasses give `preferences`, and may give their own `guidance`."""
+    """Subclasses give `preferences`, and their `tables` rank the moves of equal score."""
 
     Options: ClassVar[type[ExecutionOptions]] = StepwiseOptions
-    shares_goals = True
+    shares_goals = clears_ways = True
     looks_past_goal = False
     wait_cost: ClassVar[int] = 1  # on the scale of the guidance's moves
 
     def preferences(self, query: Query, cells: Array, view: View) -> Array:
         """(agents, 5) float32: a score for each move from these cells. Higher is tried first."""
         raise NotImplementedError
-
-    def guidance(self, distances: Distances, view: View) -> Distances:
-        """The costs to go that rank the robots, and each one's moves of equal score."""
-        return distances
 
     def default_window(self, view: View) -> int:
         return view.route_length
@@ -54,13 +50,12 @@ class Stepwise(Planner):
         return max(query.lookahead, self.setup.period, least)
 
     def plan(self, query: Query, distances: Distances, view: View) -> Array:
-        tables = self.guidance(distances, view)
         cells = np.empty((self.steps_to_plan(query) + 1, len(query.starts)), np.int32)
         cells[0] = query.starts
         for step in range(len(cells) - 1):
-            line_up(self.shield, tables, query, view.robots, cells[step])
+            line_up(self.shield, distances, query, cells[step])
             scores = self.preferences(query, cells[step], view)
-            move(self.shield, tables, query, cells[step], scores, cells[step + 1])
+            move(self.shield, distances, query, scores, cells[step + 1])
         return cells.T
 
     def counters(self) -> dict[str, int]:

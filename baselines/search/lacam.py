@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.search.pibt.candidates import rank_by_distance
-from baselines.search.pibt.priorities import reorder
-from baselines.search.pibt.rollout import longest_away_first
-from baselines.search.pibt.state import OBSTACLE, PibtState, claim, lift, place, set_obstacles
+from baselines.search.pibt.priorities import prioritize, reorder
+from baselines.search.pibt.state import PibtState, claim, lift, place, set_obstacles, take_query
 from baselines.search.pibt.step import pibt_step
 from baselines.search.query import Query
-from warehouse_env.layout.distances import Distances, steps_between
+from warehouse_env.layout.distances import Distances, look_up
 from warehouse_env.layout.grid import NOBODY, NOWHERE
 from warehouse_env.support.chance import scramble
 from warehouse_env.support.jit import Array, Record, inlined, kernel, records, routine
@@ -34,14 +33,15 @@ class SearchTree(NamedTuple):
     stack: Array
 
 
-def lacam_search(
-    state: PibtState, query: Query, distances: Distances, bests: Array | None = None
-) -> tuple[Array | None, int]:
-    """Timed paths to each agent's first goal, or as far as the window; and the expansions used.
+class LacamResult(NamedTuple):
+    paths: Array | None  # timed, to each agent's first goal or as far as the window
+    expansions: int
+    impossible: bool  # it tried everything
 
-    With `bests`, it is enough that one agent gets nearer its goal than its entry there.
-    """
+
+def lacam_search(state: PibtState, query: Query, distances: Distances) -> LacamResult:
     agents = len(query.starts)
+    query = query._replace(stuck=np.zeros(agents, np.bool_), crowded=False)  # it searches instead
     tries = min(max(query.budget // agents, 1), _MOST_TRIES)
     tree = SearchTree(
         nodes=np.empty(tries + 1, NODE),
@@ -50,26 +50,25 @@ def lacam_search(
         slots=np.zeros(2 * tries + 3, np.int32),
         stack=np.empty(tries + 1, np.int32),
     )
-    tree.cells[0], tree.orders[0] = query.starts, longest_away_first(query)
-    end, used = _search(
-        state, query, distances, tree, np.array(() if bests is None else bests, int)
-    )
+    walks = np.empty(agents, np.int64)
+    look_up(distances, query.starts, np.ascontiguousarray(query.goals[:, 0]), walks)
+    tree.cells[0], tree.orders[0] = query.starts, np.lexsort((-walks, -query.waited))
+    end, used = _search(state, query, distances, tree)
     chain = []
     while end != NOBODY:
         chain.append(end)
         end = tree.nodes["parent"][end]
-    return (np.ascontiguousarray(tree.cells[chain[::-1]].T) if chain else None), used * agents
+    paths = np.ascontiguousarray(tree.cells[chain[::-1]].T) if chain else None
+    return LacamResult(paths, used * agents, impossible=not chain and used < tries)
 
 
 @kernel
 def _search(
-    state: PibtState, query: Query, distances: Distances, tree: SearchTree, bests: Array
+    state: PibtState, query: Query, distances: Distances, tree: SearchTree
 ) -> tuple[int, int]:
     agents = len(query.starts)
     spare = np.empty(agents, np.int64)
-    for number in range(agents):
-        state.agents[number].goal = query.goals[number, 0]
-    set_obstacles(state, query.fixed, OBSTACLE)
+    take_query(state, query)
     _remember(tree, 0, NOBODY)
     tree.stack[0] = 0
     size, height, tries, end = 1, 1, 0, NOBODY
@@ -82,13 +81,9 @@ def _search(
         tries += 1
         place(state, tree.cells[index])
         finished = node.depth == 0 and (
-            reorder(state, tree.orders[index], spare)
-            or node.step == query.window
-            or _any_nearer(state, distances, bests)
+            reorder(state, tree.orders[index], spare) or node.step == query.window
         )
-        moved = not finished and _propose(
-            state, distances, node, tree.orders[index], query.key, tries
-        )
+        moved = not finished and _propose(state, query, distances, node, tree.orders[index], tries)
         lift(state, tree.cells[size])
         if finished:
             end = index
@@ -106,20 +101,12 @@ def _search(
 
 
 @inlined
-def _any_nearer(state: PibtState, distances: Distances, bests: Array) -> bool:
-    for number in range(len(bests)):
-        agent = state.agents[number]
-        if steps_between(distances, agent.cell, agent.goal) < bests[number]:
-            return True
-    return False
-
-
-@inlined
 def _propose(
-    state: PibtState, distances: Distances, node: Record, order: Array, key: int, turn: int
+    state: PibtState, query: Query, distances: Distances, node: Record, order: Array, turn: int
 ) -> bool:
     """Try the node's next set of constraints, and let PIBT move the other agents."""
-    rank_by_distance(state, distances, len(order), key, turn)
+    rank_by_distance(state, distances, len(order), query.key, turn, True)
+    prioritize(state, distances, query, order)
     digits, combinations, feasible = node.count, 1, True
     for number in order[: node.depth]:
         moves = distances.graph.moves[state.agents[number].cell]
@@ -134,7 +121,7 @@ def _propose(
     if node.count == combinations:
         node.depth += 1
         node.count = 0
-    return feasible and pibt_step(state, distances, order)
+    return feasible and pibt_step(state, distances, query.pockets, len(order))
 
 
 @inlined

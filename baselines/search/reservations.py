@@ -1,7 +1,10 @@
 """Who is on which cell when: the reservation table.
 
-Each cell keeps a list of reservations. An owner's weight says what they mean to a search: HARD ones
-are forbidden, those of weight 1 count as conflicts, and those of weight 0 are ignored.
+An owner's weight says what its reservations mean to a search: HARD ones are forbidden, those of
+weight 1 count as conflicts, and those of weight 0 are ignored.
+
+Each cell has a list of reservations for each block of 32 steps, so a long plan makes no list long.
+A stay is cut into one piece for each block, and a stay for ever ends in a list of its own.
 """
 
 from typing import NamedTuple
@@ -9,86 +12,97 @@ from typing import NamedTuple
 import numpy as np
 
 from warehouse_env.layout.grid import NOBODY, NOWHERE
-from warehouse_env.support.jit import Array, inlined, records, routine, signed
+from warehouse_env.support.jit import Array, Record, inlined, records, routine, signed, unsigned
 
 HARD = 1 << 20
 FOREVER = 1 << 30
-_END = -1
+_END = 0  # so that lists which are never used take no real memory
+_BLOCK_STEPS, _BLOCKS = 32, 32  # later steps wrap round
+_RESTING = 0  # the list of stays for ever; the blocks follow it
 
 RESERVATION = records(
     cell=np.int32,
     arrives=np.int32,
     until=np.int32,  # its last step here
-    source=np.int32,  # the cell that it came from
+    source=np.int32,  # the cell that it came from; NOWHERE for a later piece of a stay
     owner=np.int32,
     next_here=np.int32,
     next_owned=np.int32,
 )
+HEAD = records(first=np.int32, busy=np.uint32)  # a bit for each step at which anyone may be here
 POOL = records(used=np.int64, spare=np.int64, last_change=np.int64)
 
 
 class ReservationTable(NamedTuple):
     reservations: Array  # RESERVATION
-    first_here: Array  # (cells,)
-    busy: Array  # (cells,) bit t % 64 is set if anyone may be here at step t
+    heads: Array  # (1 + _BLOCKS, cells) HEAD
     first_owned: Array  # (owners,)
     weights: Array  # (owners,)
     pool: Array  # (1,) POOL
 
 
 def new_table(cells: int, owners: int, capacity: int) -> ReservationTable:
-    pool = np.zeros(1, POOL)
-    pool["spare"] = _END
     return ReservationTable(
-        reservations=np.empty(capacity, RESERVATION),
-        first_here=np.full(cells, _END, np.int32),
-        busy=np.zeros(cells, np.int64),
-        first_owned=np.full(owners, _END, np.int32),
+        reservations=np.empty(capacity + 1, RESERVATION),
+        heads=np.zeros((1 + _BLOCKS, cells), HEAD),
+        first_owned=np.zeros(owners, np.int32),
         weights=np.zeros(owners, np.int32),
-        pool=pool,
+        pool=np.zeros(1, POOL),
     )
 
 
 @routine
 def clear(table: ReservationTable) -> None:
     pool = table.pool[0]
-    for reservation in table.reservations[: pool.used]:
-        table.first_here[reservation.cell] = _END
-        table.busy[reservation.cell] = 0
+    for reservation in table.reservations[1 : pool.used + 1]:
+        head = _head_of(table, reservation)
+        head.first = head.busy = _END
     table.first_owned.fill(_END)
     pool.used = pool.last_change = 0
     pool.spare = _END
 
 
+@inlined
+def _head(table: ReservationTable, cell: int, step: int) -> Record:
+    return table.heads[unsigned(1 + ((step >> 5) & (_BLOCKS - 1))), unsigned(cell)]
+
+
+@inlined
+def _head_of(table: ReservationTable, reservation: Record) -> Record:
+    if reservation.until == FOREVER:
+        return table.heads[_RESTING, reservation.cell]
+    return _head(table, reservation.cell, reservation.arrives)
+
+
 @routine
 def reserve(table: ReservationTable, owner: int, path: Array) -> None:
-    """Add a timed path. Its owner stays on the last cell for ever."""
+    """Add a timed path, in at most one reservation more than its steps. It stays for ever."""
     arrives, source = 0, NOWHERE
     for step in range(len(path)):
-        last = step == len(path) - 1
-        if last or path[step + 1] != path[step]:
-            add_reservation(table, owner, path[step], arrives, FOREVER if last else step, source)
-            arrives, source = step + 1, path[step]
+        leaves = step + 1 < len(path) and path[step + 1] != path[step]
+        if leaves or step + 1 == len(path) or (step + 1) % _BLOCK_STEPS == 0:
+            _add(table, owner, path[step], arrives, step, source)
+            arrives, source = step + 1, path[step] if leaves else NOWHERE
+    _add(table, owner, path[len(path) - 1], arrives, FOREVER, NOWHERE)
 
 
 @inlined
 def forbid(table: ReservationTable, owner: int, source: int, cell: int, step: int) -> None:
     """Bar a cell at a step; or, given a source, only the move from there."""
     if source == NOWHERE:
-        add_reservation(table, owner, cell, step, step, NOWHERE)
+        _add(table, owner, cell, step, step, NOWHERE)
     else:  # as if someone made the opposite move, and took up no room
-        add_reservation(table, owner, source, step, step - 1, cell)
+        _add(table, owner, source, step, step - 1, cell)
 
 
-@inlined
-def add_reservation(
+@routine
+def _add(
     table: ReservationTable, owner: int, cell: int, arrives: int, until: int, source: int
 ) -> None:
     pool = table.pool[0]
     index = pool.spare
     if index == _END:
-        index = pool.used
-        pool.used += 1
+        index = pool.used = pool.used + 1
     else:
         pool.spare = table.reservations[index].next_owned
     reservation = table.reservations[index]
@@ -97,10 +111,10 @@ def add_reservation(
     reservation.until = until
     reservation.source = source
     reservation.owner = owner
-    reservation.next_here = table.first_here[cell]
-    reservation.next_owned = table.first_owned[owner]
-    table.first_here[cell] = table.first_owned[owner] = index
-    table.busy[cell] |= _bits(arrives, until)
+    head = _head_of(table, reservation)
+    reservation.next_here, reservation.next_owned = head.first, table.first_owned[owner]
+    head.first = table.first_owned[owner] = index
+    head.busy |= _bits(reservation)
     pool.last_change = max(pool.last_change, arrives if until == FOREVER else until + 1)
 
 
@@ -113,85 +127,87 @@ def withdraw(table: ReservationTable, owner: int) -> None:
         table.first_owned[owner] = reservation.next_owned
         reservation.next_owned = table.pool[0].spare
         table.pool[0].spare = index
-        _unlink(table, reservation.cell, index)
+        _unlink(table, _head_of(table, reservation), index)
 
 
 @inlined
-def _unlink(table: ReservationTable, cell: int, gone: int) -> None:
-    if table.first_here[cell] == gone:
-        table.first_here[cell] = table.reservations[gone].next_here
-    table.busy[cell] = 0
-    index = table.first_here[cell]
+def _unlink(table: ReservationTable, head: Record, gone: int) -> None:
+    if head.first == gone:
+        head.first = table.reservations[gone].next_here
+    head.busy = 0
+    index = head.first
     while index != _END:
         reservation = table.reservations[index]
-        table.busy[cell] |= _bits(reservation.arrives, reservation.until)
+        head.busy |= _bits(reservation)
         if reservation.next_here == gone:
             reservation.next_here = table.reservations[gone].next_here
         index = reservation.next_here
 
 
 @inlined
-def _bits(arrives: int, until: int) -> int:
-    first, last = arrives & 63, max(until, arrives) & 63
-    if until - arrives >= 63:
-        return -1
-    from_first, to_last = signed(-1) << first, ~(signed(-2) << last)
-    return int(from_first & to_last if first <= last else from_first | to_last)
+def _bits(reservation: Record) -> int:
+    first, last = reservation.arrives & 31, max(reservation.until, reservation.arrives) & 31
+    return (signed(-1) << first) & ~(signed(-2) << last)
+
+
+@inlined
+def _first_at(table: ReservationTable, cell: int, step: int) -> int:
+    """The head of the list for this step; or _END, if none in it can be about the step."""
+    head = _head(table, cell, step)
+    return head.first * ((signed(head.busy) >> (step & 31)) & 1)
 
 
 @inlined
 def clash(table: ReservationTable, source: int, cell: int, step: int) -> tuple[int, int, bool]:
     """The weight of those that a move ending at this step meets; one of them; and if by a swap."""
     weight, other, swap = 0, NOBODY, False
-    if (table.busy[cell] >> (step & 63)) & 1:
-        index = table.first_here[cell]
-        while index != _END:
-            reservation = table.reservations[index]
-            if (
-                reservation.arrives <= step <= reservation.until
-                and table.weights[reservation.owner]
-            ):
-                weight, other = weight + table.weights[reservation.owner], reservation.owner
-            index = reservation.next_here
-    if source != cell and (table.busy[source] >> (step & 63)) & 1:
-        index = table.first_here[source]
-        while index != _END:
-            reservation = table.reservations[index]
-            if (
-                reservation.arrives == step
-                and reservation.source == cell
-                and table.weights[reservation.owner]
-            ):
-                weight, other, swap = (
-                    weight + table.weights[reservation.owner],
-                    reservation.owner,
-                    True,
-                )
-            index = reservation.next_here
+    for index in (
+        _first_at(table, cell, step),
+        signed(table.heads[_RESTING, unsigned(cell)].first),
+    ):
+        while index != _END and weight < HARD:
+            held = table.reservations[index]
+            if held.arrives <= step <= held.until and table.weights[held.owner]:
+                weight, other = weight + table.weights[held.owner], held.owner
+            index = held.next_here
+    index = _first_at(table, source, step) if source != cell else _END
+    while index != _END and weight < HARD:
+        held = table.reservations[index]
+        if held.arrives == step and held.source == cell and table.weights[held.owner]:
+            weight, other, swap = weight + table.weights[held.owner], held.owner, True
+        index = held.next_here
     return weight, other, swap
 
 
-@inlined
+@routine
 def later_visits(table: ReservationTable, cell: int, step: int) -> int:
-    """The weight of those that are on a cell after this step."""
+    """The weight of the stays on a cell that last beyond this step."""
     weight = 0
-    index = table.first_here[cell]
-    while index != _END:
-        reservation = table.reservations[index]
-        if reservation.until > step and reservation.until >= reservation.arrives:
-            weight += table.weights[reservation.owner]
-        index = reservation.next_here
+    for block in range(_lists_in_use(table)):
+        index = table.heads[block, cell].first
+        while index != _END:
+            held = table.reservations[index]
+            begins = held.source != NOWHERE or held.arrives <= step + 1
+            if begins and held.until > step and held.until >= held.arrives:
+                weight += table.weights[held.owner]
+            index = held.next_here
     return weight
 
 
+@routine
+def last_visit(table: ReservationTable, cell: int) -> tuple[int, int]:
+    """The last step at which a HARD reservation holds a cell, and its owner; or -1 and NOBODY."""
+    step, owner = -1, NOBODY
+    for block in range(_lists_in_use(table)):
+        index = table.heads[block, cell].first
+        while index != _END:
+            held = table.reservations[index]
+            if table.weights[held.owner] == HARD and held.until >= max(held.arrives, step):
+                step, owner = held.until, held.owner
+            index = held.next_here
+    return step, owner
+
+
 @inlined
-def free_from(table: ReservationTable, cell: int) -> int:
-    """The first step from which no reservation ever holds the cell."""
-    step = 0
-    index = table.first_here[cell]
-    while index != _END:
-        reservation = table.reservations[index]
-        if table.weights[reservation.owner] == HARD and reservation.until >= reservation.arrives:
-            step = max(step, reservation.until + 1)
-        index = reservation.next_here
-    return step
+def _lists_in_use(table: ReservationTable) -> int:
+    return 1 + min(table.pool[0].last_change // _BLOCK_STEPS + 1, _BLOCKS)

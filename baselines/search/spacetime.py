@@ -16,18 +16,19 @@ from baselines.search.reservations import (
     HARD,
     ReservationTable,
     clash,
-    free_from,
+    last_visit,
     later_visits,
 )
 from warehouse_env.config.settings import MAX_GOALS_REVEALED
-from warehouse_env.layout.distances import Distances, steps_between, table_row
+from warehouse_env.layout.distances import Distances, steps_between, steps_from, table_row
 from warehouse_env.layout.grid import NOWHERE
 from warehouse_env.layout.motion import onward
-from warehouse_env.support.jit import Array, Record, inlined, records, routine, signed
+from warehouse_env.support.jit import Array, Record, inlined, records, routine, signed, unsigned
 
 NO_NODE = -1
+_ANY_COST = 1 << 40
 _BY_CELL_NUMBER = (1, 3, 4, 2, 0)  # actions
-_BUCKETS = 8  # chains of nodes on each cell, by step
+_CHAIN_BITS = 16
 _MOST_CHILDREN = 6  # one for each action, and a spare
 _FIELD_BITS = 14
 _FIELD = (1 << _FIELD_BITS) - 1  # also the longest detour
@@ -47,6 +48,8 @@ NODE = records(
 )
 STATE = records(
     budget=np.int64,  # expansions left in this call
+    most_cost=np.int64,  # dearer paths are not looked for
+    greed=np.int64,  # sixteenths added to the weight of h, among nodes in focus
     nodes=np.int64,
     least=np.int64,  # the lowest detour of an open node
     bound=np.int64,  # nodes up to this detour are in focus
@@ -58,7 +61,7 @@ STATE = records(
 
 class Search(NamedTuple):
     nodes: Array  # NODE
-    chains: Array  # (cells, _BUCKETS)
+    chains: Array  # the first node of each chain, by a hash of its cell and step
     focus: Array  # heap
     beyond: Array  # heap of the open nodes that are out of focus
     open_at: Array  # open nodes of each detour
@@ -66,15 +69,17 @@ class Search(NamedTuple):
     state: Array  # (1,) STATE
 
 
-def new_search(cells: int, capacity: int) -> Search:
+def new_search(capacity: int) -> Search:
+    state = np.zeros(1, STATE)
+    state["most_cost"] = _ANY_COST
     return Search(
         nodes=np.empty(capacity, NODE),
-        chains=np.full((cells, _BUCKETS), NO_NODE, np.int32),
+        chains=np.full(1 << _CHAIN_BITS, NO_NODE, np.int32),
         focus=heap.new_heap(capacity),
         beyond=heap.new_heap(capacity),
         open_at=np.zeros(_FIELD + 1, np.int32),
         onward_steps=np.zeros(MAX_GOALS_REVEALED + 1, np.int64),
-        state=np.zeros(1, STATE),
+        state=state,
     )
 
 
@@ -131,7 +136,7 @@ def _begin(
     """Forget the last search and open the start. Returns the last goal's index."""
     state = search.state[0]
     for node in search.nodes[: state.nodes]:
-        search.chains[node.cell].fill(NO_NODE)
+        search.chains[_chain(node.cell, min(node.step, state.fold))] = NO_NODE
         search.open_at[node.detour] = 0
     heap.clear(search.focus)
     heap.clear(search.beyond)
@@ -143,7 +148,7 @@ def _begin(
     for stage in range(last - 1, -1, -1):
         leg = max(steps_between(distances, goals[stage], goals[stage + 1]), 1)
         search.onward_steps[stage] = search.onward_steps[stage + 1] + leg
-    state.rest_from = min(free_from(table, goals[last]), window + 1)
+    state.rest_from = min(last_visit(table, goals[last])[0] + 1, window + 1)
     state.fold = table.pool[0].last_change if window == NO_WINDOW else FOREVER
     walk = steps_between(distances, start, goals[0])
     state.start_f = max(walk + search.onward_steps[0], state.rest_from)
@@ -181,12 +186,12 @@ def _expand(
     row = table_row(distances, goal)
     for action in _BY_CELL_NUMBER:
         cell = onward(distances.graph, node.cell, action, goal)
-        if cell == NOWHERE or distances.steps[row, cell] == distances.unreachable:
+        if cell == NOWHERE or steps_from(distances, row, cell) == distances.unreachable:
             continue
         weight, _, _ = clash(table, node.cell, cell, step)
         if weight < HARD:
             stage = node.stage + (cell == goal and node.stage < last)
-            to_go = signed(distances.steps[row, cell]) + search.onward_steps[node.stage]
+            to_go = steps_from(distances, row, cell) + search.onward_steps[node.stage]
             _open(search, cell, step, stage, node.conflicts + weight, to_go, index)
 
 
@@ -197,10 +202,10 @@ def _open(
     """Add a state, unless it is known already by a way as good."""
     state = search.state[0]
     layer = min(step, state.fold)
-    twin = first = search.chains[cell, layer % _BUCKETS]
+    twin = first = search.chains[_chain(cell, layer)]
     while twin != NO_NODE:
         known = search.nodes[twin]
-        if min(known.step, state.fold) == layer and known.stage == stage:
+        if known.cell == cell and min(known.step, state.fold) == layer and known.stage == stage:
             if known.step < step or (known.step == step and known.conflicts <= conflicts):
                 return
             search.open_at[known.detour] -= known.open
@@ -208,7 +213,7 @@ def _open(
             break
         twin = known.sibling
     detour = max(step + to_go - state.start_f, 0)
-    if detour < _FIELD:
+    if detour < _FIELD and state.start_f + detour <= state.most_cost:
         node = search.nodes[state.nodes]
         node.cell = cell
         node.step = step
@@ -219,8 +224,14 @@ def _open(
         node.parent = parent
         node.sibling = first
         node.final = False
-        search.chains[cell, layer % _BUCKETS] = state.nodes
+        search.chains[_chain(cell, layer)] = state.nodes
         _enqueue(search, node)
+
+
+@inlined
+def _chain(cell: int, layer: int) -> int:
+    """A cell's steps lie side by side, since a search comes back to it at nearby steps."""
+    return unsigned((40503 * 8 * signed(cell) + layer) & ((1 << _CHAIN_BITS) - 1))
 
 
 @inlined
@@ -249,5 +260,6 @@ def _enqueue(search: Search, node: Record) -> None:
 @inlined
 def _focus_on(search: Search, index: int) -> None:
     node = search.nodes[index]
-    priority = (signed(min(node.conflicts, _MOST_CONFLICTS)) << _FIELD_BITS) | node.detour
+    weighed = min(node.detour + (node.to_go * search.state[0].greed >> 4), _FIELD)
+    priority = (signed(min(node.conflicts, _MOST_CONFLICTS)) << _FIELD_BITS) | weighed
     heap.push(search.focus, (priority << _FIELD_BITS) | min(node.to_go, _FIELD), index)

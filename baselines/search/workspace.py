@@ -36,9 +36,7 @@ TALLY = records(pool_used=np.int64)
 
 class Workspace(NamedTuple):
     search: Search
-    table: (
-        ReservationTable  # owners: the agents, then one for the fixed paths and one for constraints
-    )
+    table: ReservationTable  # owners: the agents, then the fixed paths, then constraints
     pool: Array
     path_of: Array  # (robots,)
     conflict: Array  # (1,) CONFLICT
@@ -49,7 +47,7 @@ def new_workspace(cells: int, robots: int, budget: int) -> Workspace:
     """Memory is claimed only as it is used. A call that fills it counts as out of budget."""
     capacity = min(max(4 * budget, 1 << 16), 1 << 23)
     return Workspace(
-        search=new_search(cells, capacity),
+        search=new_search(capacity),
         table=new_table(cells, robots + 2, capacity),
         pool=np.empty(capacity, np.int32),
         path_of=np.empty(robots, np.int64),
@@ -71,8 +69,8 @@ def begin_call(space: Workspace, query: Query, weight: int) -> None:
     space.table.weights.fill(weight)
     space.table.weights[len(space.path_of) :].fill(HARD)
     # Charged to the pool, so that the table, which is as large, cannot overflow.
-    space.tally[0].pool_used = query.fixed.size
-    if query.fixed.size < len(space.pool):
+    space.tally[0].pool_used = query.fixed.size + len(query.fixed)
+    if space.tally[0].pool_used < len(space.pool):
         for other in range(len(query.fixed)):
             reserve(space.table, len(space.path_of), query.fixed[other])
 
@@ -122,6 +120,24 @@ def plan_all_alone(space: Workspace, query: Query, distances: Distances, factor:
             return False
         adopt(space, agent, path)
     return True
+
+
+@routine
+def store(space: Workspace, cells: Array) -> int:
+    """A path from elsewhere, which must fit in the pool. It costs the steps to its last arrival."""
+    path, steps = space.tally[0].pool_used, len(cells) - 1
+    while steps and cells[steps - 1] == cells[steps]:
+        steps -= 1
+    space.pool[path + _LENGTH], space.pool[path + _COST] = steps + 1, steps
+    for step in range(steps + 1):
+        space.pool[path + _HEADER + step] = cells[step]
+    space.tally[0].pool_used += _HEADER + steps + 1
+    return path
+
+
+@inlined
+def cell_at(space: Workspace, path: int, step: int) -> int:
+    return space.pool[path + _HEADER + step]
 
 
 @inlined

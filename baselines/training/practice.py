@@ -50,7 +50,7 @@ class PracticeRun:
                 return
             view, self._chosen = self.env.view(), None
             _, rewards, *_ = self.env.step(self.act(view))
-            if self._chosen:  # else the execution layer was leading the fleet out of a jam
+            if self._chosen:  # else no robot could be planned
                 free = (
                     (view.report_age == 0) & (view.service_left == 0) & (view.lease == Lease.LIVE)
                 )

@@ -16,6 +16,7 @@ from warehouse_env.api.episode import (
     draw_problem,
     never_shuts,
     next_seed,
+    same_tables,
     tables_for,
     with_tables,
 )
@@ -25,6 +26,7 @@ from warehouse_env.config.settings import MAX_STEPS, Settings
 from warehouse_env.layout.distances import Distances, needs_wide_steps
 from warehouse_env.layout.motion import set_all_access
 from warehouse_env.sensing.observations import new_canvas
+from warehouse_env.sensing.own_tables import ViewTables
 from warehouse_env.sensing.view import MapState, View, map_state
 from warehouse_env.simulation.streams import new_streams
 from warehouse_env.simulation.world import new_world, with_order_room
@@ -74,6 +76,7 @@ class Batch:
         self._priced: set[int] = set()  # warehouses whose allocator is a cost function
         self._views: dict[int, View] = {}
         self._shut: dict[int, MapState] = {}
+        self._view_tables: dict[int, ViewTables] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         kept = {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -141,7 +144,10 @@ class Batch:
             shut = self._shut.get(index)
             if shut is None or shut.version != world.distances.graph.version[0]:
                 shut = self._shut[index] = map_state(world)
-            view = self._views[index] = View(problem, self.names[: self.robots], world, shut)
+            tables = self._view_tables[index]
+            view = self._views[index] = View(
+                problem, self.names[: self.robots], world, shut, tables
+            )
         return view
 
     def assign(self, index: int, pairs: Iterable[Any]) -> None:
@@ -184,23 +190,25 @@ class Batch:
             # One set for each thread's warehouses: many sets would outgrow the processor's cache.
             part = part_of(index, count, self.threads)
             if part not in self._shared:
-                self._shared[part] = tables_for(problem, None, count, self._wide, len(part))
+                self._shared[part] = tables_for(problem, None, self._wide, len(part))
             return self._shared[part]
         if last and any(last.world.distances is tables for tables in self._shared.values()):
             last = None
-        return tables_for(problem, last, count, self._wide)
+        return tables_for(problem, last, self._wide)
 
     def _widen(self) -> None:
         """The kernel takes worlds of one type, so one vast map widens every warehouse's tables."""
         self._wide, self._warehouses, self._shared = True, None, {}
         for index, (problem, seed, world) in self._episodes.items():
-            tables = tables_for(problem, None, len(self.flags), wide=True)
+            tables = tables_for(problem, None, wide=True)
             world = with_tables(world, tables, world.distances.graph.access)
             self._install(index, Episode(problem, seed, world))
 
     def _install(self, index: int, episode: Episode) -> None:
-        self._episodes[index] = episode
         problem, _, world = episode
+        last, self._episodes[index] = self._episodes.get(index), episode
+        if last is None or not same_tables(last.problem, problem):
+            self._view_tables[index] = ViewTables(problem.layout, problem.table_budget)
         settings = problem.settings
         self.robots = settings.robots
         compact, lease = settings.observation == "compact", settings.heartbeat_timeout_steps

@@ -10,7 +10,8 @@ import numpy as np
 
 from warehouse_env.config.problem import CheckedProblem, build_problem
 from warehouse_env.config.settings import Settings
-from warehouse_env.layout.distances import Distances, new_distances, table_bytes
+from warehouse_env.config.table_budget import observed_window
+from warehouse_env.layout.distances import Distances, new_distances
 from warehouse_env.layout.motion import new_motion_graph, set_all_access
 from warehouse_env.simulation.streams import generator, new_streams
 from warehouse_env.simulation.world import World
@@ -100,18 +101,25 @@ def never_shuts(settings: Settings) -> bool:
 
 
 def tables_for(
-    problem: CheckedProblem, last: Episode | None, share: int, wide: bool, users: int = 1
+    problem: CheckedProblem, last: Episode | None, wide: bool, users: int = 1
 ) -> Distances:
     """The last episode's tables if they fit; else new ones, with a share of the budget a user."""
-    layout, settings = problem.layout, problem.settings
-    if last is not None:
-        kept, was = last.world.distances, last.problem
-        same_floor = was.layout.plan == layout.plan and was.settings.robots == settings.robots
-        same_budget = was.settings.distance_memory_mb == settings.distance_memory_mb
-        if same_floor and same_budget and (kept.steps.itemsize == 4) == wide:
-            return kept
-    budget = problem.table_budget.bytes(table_bytes(layout.neighbours, wide), share)
-    return new_distances(new_motion_graph(layout), users * budget, wide)
+    same_type = last is not None and (last.world.distances.steps.itemsize == 4) == wide
+    if last is not None and same_type and same_tables(last.problem, problem):
+        return last.world.distances
+    return new_distances(
+        new_motion_graph(problem.layout),
+        lambda table_bytes: users * problem.table_budget.tables_that_fit(table_bytes),
+        wide,
+        window=observed_window(problem.settings),
+    )
+
+
+def same_tables(one: CheckedProblem, other: CheckedProblem) -> bool:
+    return one is other or (one.layout.plan, one.table_budget) == (
+        other.layout.plan,
+        other.table_budget,
+    )
 
 
 def copy_without_tables(world: World) -> World:

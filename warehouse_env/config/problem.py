@@ -45,6 +45,7 @@ class CheckedProblem:
     goal_weights: Array  # (cells,)
     schedule: EventSchedule
     cost: Cost | None  # of an allocator that runs outside the kernel
+    warehouses: int  # that are stepped side by side
 
     @cached_property
     def weights(self) -> Weights:
@@ -52,7 +53,7 @@ class CheckedProblem:
 
     @cached_property
     def table_budget(self) -> TableBudget:
-        return table_budget(self.settings, self.goal_weights)
+        return table_budget(self.settings, self.goal_weights, self.warehouses)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, goal_weights=frozen(state["goal_weights"]))
@@ -94,7 +95,17 @@ def build_problem(
     schedule = build_schedule(settings, layout, np.union1d(goals, np.flatnonzero(layout.is_bay)))
     cost = cost_function(settings.allocator)
     return CheckedProblem(
-        settings, layout, starts, fixed_starts, goals, offsets, depots, weights, schedule, cost
+        settings,
+        layout,
+        starts,
+        fixed_starts,
+        goals,
+        offsets,
+        depots,
+        weights,
+        schedule,
+        cost,
+        int(warehouses),
     )
 
 

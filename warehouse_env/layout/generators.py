@@ -91,6 +91,46 @@ def random_obstacles(
     return Layout(kinds, name="random")
 
 
+def comb(aisles: int = 8, length: int = 5, width: int = 2) -> Layout:
+    """Dead-end aisles of this `length`, off a corridor of this `width`."""
+    _at_least(1, aisles=aisles, length=length, width=width)
+    kinds = _open_floor(length + width, 2 * aisles - 1)
+    kinds[:length, 1::2] = Kind.SHELF
+    return Layout(kinds, name="comb")
+
+
+def rooms(
+    rows: int = 8, columns: int = 8, size: int = 3, loops: float = 0.3, seed: int = 0
+) -> Layout:
+    """Square rooms, with just enough doors to join them all, and a share `loops` of the rest."""
+    _at_least(1, rows=rows, columns=columns, size=size)
+    _at_least(0, seed=seed)
+    if not 0 <= loops <= 1:
+        raise ValueError(f"loops: must be from 0 to 1, not {loops}")
+    from scipy.sparse import coo_array, csgraph  # slow to import, and seldom needed
+
+    pitch, rng = size + 1, np.random.default_rng(seed)
+    kinds = _open_floor(rows * pitch - 1, columns * pitch - 1)
+    kinds[size::pitch] = kinds[:, size::pitch] = Kind.SHELF
+    numbers = np.arange(rows * columns).reshape(rows, columns)
+    before = np.concatenate([numbers[:-1].ravel(), numbers[:, :-1].ravel()])
+    after = np.concatenate([numbers[1:].ravel(), numbers[:, 1:].ravel()])
+    walls = coo_array((1 + rng.random(len(before)), (before, after)), shape=(numbers.size,) * 2)
+    tree = csgraph.minimum_spanning_tree(walls).tocoo()
+    needed = np.isin(before * numbers.size + after, tree.row.astype(int) * numbers.size + tree.col)
+    doors = needed | (rng.random(len(before)) < loops)
+    along, across = rng.integers(size, size=len(before)), after - before == columns
+    door_rows = before // columns * pitch + np.where(across, size, along)
+    door_columns = before % columns * pitch + np.where(across, along, size)
+    kinds[door_rows[doors], door_columns[doors]] = Kind.AISLE
+    return Layout(kinds, name="rooms")
+
+
+def maze(rows: int = 16, columns: int = 16, loops: float = 0.1, seed: int = 0) -> Layout:
+    """Corridors one cell wide. With no `loops` it is a tree: one way joins any two cells."""
+    return Layout(rooms(rows, columns, 1, loops, seed).kinds, name="maze")
+
+
 def _open_floor(height: int, width: int) -> np.ndarray:
     check_size(height, width)
     return np.full((height, width), Kind.AISLE, np.uint8)

@@ -11,7 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse_env.layout.generators import blocks, kiva, random_obstacles, sortation, warehouse
+from warehouse_env.layout.generators import (
+    blocks,
+    comb,
+    kiva,
+    maze,
+    random_obstacles,
+    rooms,
+    sortation,
+    warehouse,
+)
 from warehouse_env.layout.grid import Kind, Layout, check_size
 from warehouse_env.support.files.reading import (
     MAX_LINES,
@@ -33,6 +42,9 @@ BUILT_IN_MAPS: dict[str, Callable[..., Layout]] = {
     "sortation": sortation,
     "blocks": blocks,
     "random": random_obstacles,
+    "rooms": rooms,
+    "maze": maze,
+    "comb": comb,
 }
 
 

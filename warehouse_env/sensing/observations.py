@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from warehouse_env.config.observation_layout import NEARBY, OWN_STATE
-from warehouse_env.layout.distances import Distances, expect, table_row
-from warehouse_env.layout.grid import NOWHERE, Layout
+from warehouse_env.layout.distances import Distances, expect, slot_near, table_row
+from warehouse_env.layout.grid import NOWHERE, OFFSETS, Layout
 from warehouse_env.layout.motion import Access, MotionGraph
 from warehouse_env.simulation.coordinator.state import Lease
 from warehouse_env.simulation.radio import Job
@@ -79,13 +79,13 @@ def write_observations(
             own[_DOWN] = 1
             continue
         steps = distances.steps[table_row(distances, known.goal)]
+        here = steps[distances.slots[unsigned(known.cell)]]
         if canvas.compact:
-            _write_surroundings(canvas, known.cell, steps, row)
+            _write_surroundings(canvas, distances, known.cell, steps, signed(here), row)
         else:
-            _write_planes(canvas, known.cell, steps, row)
-        _write_own_state(
-            canvas, known, masks[number], steps[known.cell], distances.unreachable, own
-        )
+            _gather_steps(canvas, distances, steps, known.cell)
+            _write_planes(canvas, known.cell, here, row)
+        _write_own_state(canvas, known, masks[number], here, distances.unreachable, own)
     _paint_robots(canvas, robots, reach, np.float32(0))
 
 
@@ -120,14 +120,13 @@ def _paint_robots(canvas: Canvas, robots: Array, reach: Array, shade: np.float32
 
 
 @inlined
-def _write_planes(canvas: Canvas, cell: int, steps: Array, out: Array) -> None:
+def _write_planes(canvas: Canvas, cell: int, distance: int, out: Array) -> None:
     radius, side = canvas.radius, 2 * canvas.radius + 1
     area, stride = side * side, canvas.width + 2 * radius
     corner = signed(canvas.spot[cell]) - radius * (stride + 1)
     _copy_window(out, 0, canvas.blocked, corner, stride, side)
     _copy_window(out, area, canvas.robots, corner, stride, side)
-    _gather_steps(canvas.window, steps, cell - radius * (canvas.width + 1), canvas.width, side)
-    here, scale = np.int32(steps[cell]), np.float32(canvas.per_cost / (2 * radius))
+    here, scale = np.int32(distance), np.float32(canvas.per_cost / (2 * radius))
     blocked, cost = out[:area], out[2 * area : 3 * area]
     for place in range(area):
         further = np.int32(np.int32(canvas.window[place]) - here)
@@ -149,33 +148,32 @@ def _copy_window(
 
 
 @inlined
-def _gather_steps(window: Array, steps: Array, corner: int, width: int, side: int) -> None:
-    """Tables have no margin. What is gathered beyond the map's edge is masked as blocked."""
+def _gather_steps(canvas: Canvas, distances: Distances, steps: Array, cell: int) -> None:
+    """Fill `window`. What it gets for shelves, and beyond the map's edge, is masked as blocked."""
+    side, corner = 2 * canvas.radius + 1, cell - canvas.radius * (canvas.width + 1)
     for row in range(side):
-        start = corner + row * width
-        if side <= BLOCK and 0 <= start <= len(steps) - BLOCK:
-            copy_block(window, row * side, steps, start)
-        else:
-            for place in range(max(start, 0), min(start + side, len(steps))):
-                window[unsigned(row * side + place - start)] = steps[unsigned(place)]
+        start = slot_near(distances, corner + row * canvas.width)
+        copy_block(canvas.window, row * side, steps, start)
+        for offset in range(BLOCK, side, BLOCK):
+            copy_block(canvas.window, row * side + offset, steps, start + offset)
 
 
 @inlined
-def _write_surroundings(canvas: Canvas, cell: int, steps: Array, out: Array) -> None:
-    spot, here, width = signed(canvas.spot[cell]), signed(steps[cell]), canvas.width
-    stride = width + 2 * canvas.radius
-    out[0] = _cost_of_move(canvas, steps, here, cell - width, spot - stride)
-    out[1] = _cost_of_move(canvas, steps, here, cell + width, spot + stride)
-    out[2] = _cost_of_move(canvas, steps, here, cell - 1, spot - 1)
-    out[3] = _cost_of_move(canvas, steps, here, cell + 1, spot + 1)
+def _write_surroundings(
+    canvas: Canvas, distances: Distances, cell: int, steps: Array, here: int, out: Array
+) -> None:
+    spot, stride = signed(canvas.spot[cell]), canvas.width + 2 * canvas.radius
+    for side in range(4):
+        down, right = OFFSETS[side + 1]
+        there = steps[unsigned(slot_near(distances, cell + down * canvas.width + right))]
+        out[side] = _cost_of_move(canvas, signed(there) - here, spot + down * stride + right)
     for place in range(_NEARBY_SIZE):
         out[4 + place] = canvas.robots[unsigned(spot + canvas.nearby[place])]
 
 
 @inlined
-def _cost_of_move(canvas: Canvas, steps: Array, here: int, cell: int, spot: int) -> float:
+def _cost_of_move(canvas: Canvas, further: int, spot: int) -> float:
     """-1 nearer, 1 further or blocked. In arithmetic, since a branch would be mispredicted."""
-    further = signed(steps[min(unsigned(cell), unsigned(len(steps) - 1))]) - here
     least = 4.0 * canvas.blocked[unsigned(spot)] - 3  # 1 if blocked; at most -1 if open or closing
     return min(max(further * canvas.per_cost, least, -1.0), 1.0)
 

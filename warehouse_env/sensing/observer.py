@@ -27,12 +27,10 @@ class Observer:
             raise ValueError(f"observation: must be 'flat' or 'compact', not {observation!r}")
         radius = load_settings(view_radius=view_radius).view_radius
         self._made_for = view.layout.plan, len(view.agents)
-        costs, wide = None, False
-        if move_costs is not None:
-            costs = _checked_costs(view, move_costs)
-            wide = outgrows_16_bits(view, 2 * costs[view.layout.neighbours >= 0].mean())
-        self._own = OwnTables(view.layout, view.table_budget, costs, wide)
-        self.tables = self._own.follow(view.access)
+        costs = None if move_costs is None else _checked_costs(view, move_costs)
+        window = 2 * radius + 1 if observation == "flat" else 0
+        self.own = OwnTables(view.layout, view.table_budget, costs, window=window)
+        self.tables = self.own.follow(view.access)
         lease = view.heartbeat_timeout_steps
         self.canvas = new_canvas(view.layout, observation == "compact", radius, lease, self.tables)
         self.size = observation_size(observation, radius)
@@ -45,7 +43,7 @@ class Observer:
         """Bring `tables` up to this view's closures."""
         if (view.layout.plan, len(view.agents)) != self._made_for:
             raise ValueError("This view is of another map or fleet: start afresh after each reset.")
-        self._own.follow(view.access)
+        self.own.follow(view.access)
 
     def rows(self, view: View, robots: Array) -> Array:
         """For compiled policies: from `view.robots` with other cells or goals, unchecked."""
@@ -53,12 +51,6 @@ class Observer:
         rows = np.empty((len(robots), self.size), np.float32)
         _observe(self.canvas, robots, view.padded_reach, view.action_masks, self.tables, rows)
         return rows
-
-
-def outgrows_16_bits(view: View, cost_of_a_move: float) -> bool:
-    """Whether the cost of the longest trip might."""
-    radius = view.distances_to(int(view.goal_weights.argmax())).max()
-    return bool(2 * radius * cost_of_a_move >= 2**16)
 
 
 def _checked_costs(view: View, move_costs: Any) -> Array:

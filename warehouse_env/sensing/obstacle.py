@@ -4,8 +4,8 @@ import numpy as np
 
 from warehouse_env.config.settings import MAX_STEPS
 from warehouse_env.layout.grid import NOWHERE
-from warehouse_env.layout.motion import Access
-from warehouse_env.sensing.own_tables import OwnTables
+from warehouse_env.layout.motion import Access, new_motion_graph, set_all_access
+from warehouse_env.sensing.own_tables import ViewTables
 from warehouse_env.sensing.view import MapState, View
 from warehouse_env.simulation.coordinator.state import Lease
 from warehouse_env.support.jit import Array, frozen
@@ -19,15 +19,15 @@ class Obstacle:
 
     def __init__(self, first: View, robot: int) -> None:
         self._robot = robot
-        wide = first.tables().steps.itemsize == 4
-        self._tables = OwnTables(first.layout, first.table_budget, wide=wide)
+        self._graph = new_motion_graph(first.layout)
+        self._tables = ViewTables(first.layout, first.table_budget)
 
     def shown_in(self, view: View, route: Array) -> View:
         taken, access = np.zeros(view.layout.size, bool), view.access.copy()
         cells = self._cells(view, route)
         taken[cells], access[cells] = True, Access.CLOSED.value
-        tables = self._tables.follow(access)
-        shut = (access, view.closed, view.closing, view.barred | taken, tables.graph.moves)
+        set_all_access(self._graph, access)
+        shut = (access, view.closed, view.closing, view.barred | taken, self._graph.moves)
 
         robots, masks = view.robots.copy(), view.action_masks.copy()
         robots["lease"][self._robot] = max(view.lease[self._robot], Lease.DEAD.value)
@@ -38,8 +38,8 @@ class Obstacle:
         return view._replace(
             robots=frozen(robots),
             action_masks=frozen(masks),
-            _shut=MapState(int(tables.graph.version[0]), *map(frozen, shut)),
-            _distances=tables,
+            _shut=MapState(int(self._graph.version[0]), *map(frozen, shut)),
+            _tables=self._tables,
         )
 
     def _cells(self, view: View, route: Array) -> list[int]:

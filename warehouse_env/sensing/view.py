@@ -7,10 +7,10 @@ import numpy as np
 
 from warehouse_env.config.problem import CheckedProblem
 from warehouse_env.config.table_budget import TableBudget
-from warehouse_env.layout.distances import Distances, look_up
+from warehouse_env.layout.distances import Distances
 from warehouse_env.layout.grid import NOBODY, NOWHERE, Layout
 from warehouse_env.layout.motion import Access
-from warehouse_env.sensing.own_tables import OwnTables
+from warehouse_env.sensing.own_tables import ViewTables
 from warehouse_env.simulation.coordinator.book import Extent, extent_of
 from warehouse_env.simulation.coordinator.state import SUMMARY, Lease
 from warehouse_env.simulation.radio import NO_ORDER, Job
@@ -72,7 +72,12 @@ class View:
     """
 
     def __init__(
-        self, problem: CheckedProblem, agents: tuple[str, ...], world: World, shut: MapState
+        self,
+        problem: CheckedProblem,
+        agents: tuple[str, ...],
+        world: World,
+        shut: MapState,
+        tables: ViewTables,
     ) -> None:
         settings, fleet = problem.settings, world.fleet
         vars(self).update(
@@ -90,7 +95,7 @@ class View:
             padded_reach=frozen(fleet.reach[:, : fleet.summary.item()[_WIDEST_REACH]]),
             upcoming=frozen(fleet.upcoming),
             _shut=shut,
-            _distances=world.distances,
+            _tables=tables,
             # Rows are only ever appended, or stamped with a later step: no need to copy a backlog.
             _book=world.book.orders,
             _extent=extent_of(world.book),
@@ -110,7 +115,7 @@ class View:
     padded_reach: Array  # `reach` for compiled policies: only `reach_size` cells of a row count
     upcoming: Array  # (robots, goals_revealed - 1) `goals` without its first column
     _shut: MapState
-    _distances: Distances
+    _tables: ViewTables
     _book: Array
     _extent: Extent
 
@@ -136,7 +141,7 @@ class View:
         return copy
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"orders": self.orders, "_book": None, "_distances": None}
+        return vars(self) | {"orders": self.orders, "_book": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         arrays = {name: frozen(part) for name, part in state.items() if type(part) is np.ndarray}
@@ -237,11 +242,9 @@ class View:
             ):
                 raise ValueError(f"Cells are whole numbers from -1 to {self.layout.size - 1}.")
         real = (cells != NOWHERE) & (goals != NOWHERE)
-        real &= self.layout.neighbours[goals, 0] != NOWHERE  # a shelf
-        found = np.empty(np.count_nonzero(real), np.int64)
-        look_up(self.tables(), cells[real].astype(np.int32), goals[real].astype(np.int32), found)
         steps = np.full(cells.shape, -1, np.int64)
-        steps[real] = found
+        pairs = cells[real].astype(np.int32), goals[real].astype(np.int32)
+        steps[real] = self._tables.look_up(self.access, *pairs)
         return steps[()]
 
     def distances_to(self, goal: int) -> Array:
@@ -249,11 +252,8 @@ class View:
         return self.distances(np.arange(self.layout.size), goal)
 
     def tables(self) -> Distances:
-        """The cache behind `distances`, for compiled policies. Use it only through `table_row`."""
-        tables = self._distances
-        if tables is None or tables.graph.version[0] != self._shut.version:
-            # The map has changed since this view was taken.
-            tables = OwnTables(self.layout, self.table_budget).follow(self.access)
-            shut = self._shut._replace(version=tables.graph.version[0])
-            vars(self).update(_distances=tables, _shut=shut)
-        return tables
+        """A cache of distances for compiled policies, to be read with `steps_between`.
+
+        Each thread has its own. It shows this view's closures until another view is asked for it.
+        """
+        return self._tables.lend(self.access)

@@ -12,7 +12,9 @@ from warehouse_env.simulation.floor.state import Outcome
 from warehouse_env.simulation.monitor.state import (
     BUCKETS_PER_DOUBLING,
     EXACT_WAITS,
+    LOG_ROWS,
     STALL_STEPS,
+    STARVATION_FACTOR,
     Monitor,
     Trouble,
 )
@@ -25,7 +27,7 @@ from warehouse_env.support.jit import Array
 class Incident:
     """When, where and who."""
 
-    kind: str  # violation, deadlock, stall or safety_stop
+    kind: str  # violation, deadlock, stall, starvation or safety_stop
     step: int
     robots: tuple[int, ...]
     cells: tuple[tuple[int, int], ...]  # where each stood; for a safety stop, what it wanted
@@ -55,6 +57,8 @@ def metrics(world: World) -> dict[str, Any]:
         "first_deadlock": int(deadlocks["step"][0]) if troubles[Trouble.DEADLOCK] else None,
         "stalls": troubles[Trouble.STALL],
         "frozen_from": totals["moving_step"] if frozen else None,
+        "starved": len(_starved(monitor)),
+        "decay_ratio": _decay_ratio(world, totals, step),
         "messages_lost": int(world.floor.tally["messages_lost"][0]),
         "deaths": int(world.floor.tally["deaths"][0]),
         "false_deaths": totals["false_deaths"],
@@ -80,7 +84,34 @@ def incidents(monitor: Monitor, layout: Layout) -> list[Incident]:
             places = tuple(map(tuple, layout.positions(cells[~behind]).tolist()))
             members, queue = (tuple(robots[part].tolist()) for part in (~behind, behind))
             found.append(Incident(trouble.name.lower(), int(steps[0]), members, places, queue))
+    for robot in _starved(monitor)[:LOG_ROWS].tolist():
+        watch = monitor.robots[robot]
+        place = divmod(int(watch.overdue_cell), layout.width)
+        found.append(Incident("starvation", int(watch.overdue_step), (robot,), (place,)))
     return sorted(found, key=lambda incident: incident.step)
+
+
+def _starved(monitor: Monitor) -> Array:
+    """The robots with a trip that took far too long, even for a fleet as slow as this one."""
+    mean_trip = _mean(monitor.totals["trip_steps"][0], monitor.totals["rated_goals"][0]) or 0
+    allowed = STARVATION_FACTOR * max(mean_trip, STALL_STEPS)
+    return np.flatnonzero(monitor.robots["most_overdue"] > allowed)
+
+
+def _decay_ratio(world: World, totals: dict[str, int], step: int) -> float | None:
+    """Goals in the last quarter of the steps, over those in the first."""
+    steps, goals, bits = step - world.rules.warmup_steps, totals["rated_goals"], totals["mark_bits"]
+    if world.rules.task == Task.ONE_SHOT or steps < 4:
+        return None
+    marks = world.monitor.goal_marks
+
+    def goals_by(time: int) -> float:
+        place, past = divmod(time, 1 << bits)
+        low, high = marks[place : place + 2].tolist()
+        return low + (high - low) * past / (1 << bits)
+
+    first = goals_by(steps // 4)
+    return (goals - goals_by(steps - steps // 4)) / first if first else None
 
 
 def _one_shot_metrics(world: World, step: int) -> dict[str, Any]:

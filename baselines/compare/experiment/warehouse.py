@@ -22,12 +22,12 @@ _SAMPLED_GOALS = 128
 
 
 def _columns(metrics: Mapping[str, Any]) -> tuple[str, ...]:
-    troubles = ("safety_stops", "deadlocks", "frozen")
+    troubles = ("safety_stops", "deadlocks", "frozen", "starved")
     if metrics["solved"] is not None:
         return ("sum_of_costs", "solved", "makespan", *troubles)
     if metrics["task"] == "orders":
-        return ("orders_per_hour", *troubles, "order_wait_mean", "order_wait_p95")
-    return ("throughput", *troubles, "trip_mean", "trip_max")
+        return ("orders_per_hour", *troubles, "decay_ratio", "order_wait_mean", "order_wait_p95")
+    return ("throughput", *troubles, "decay_ratio", "trip_mean", "trip_max")
 
 
 def _describe(scenario: str, **settings: Any) -> tuple[Mapping[str, Any], bytes]:

@@ -18,6 +18,8 @@ _HEADINGS = {
     "trip_mean": "mean trip, s",
     "trip_max": "longest trip, s",
     "frozen": "frozen runs",
+    "starved": "starved robots",
+    "decay_ratio": "last / first quarter",
     "solved": "solved runs",
     "cpu_ms_per_step": "CPU of the policy, ms a step",
     "decision_ms_median": "median decision, ms",

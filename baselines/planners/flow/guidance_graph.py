@@ -10,45 +10,64 @@ from typing import Any
 import numpy as np
 
 from warehouse_env import View
-from warehouse_env.layout.distances import Distances, build_with_costs, new_distances
+from warehouse_env.layout.distances import (
+    Distances,
+    build_with_costs,
+    is_on_cheapest_way,
+    new_distances,
+)
 from warehouse_env.layout.grid import NOWHERE, OPPOSITE
-from warehouse_env.layout.motion import new_motion_graph, onward
-from warehouse_env.sensing.observer import outgrows_16_bits
-from warehouse_env.support.jit import Array, inlined, kernel, routine, signed
+from warehouse_env.layout.motion import new_motion_graph
+from warehouse_env.sensing.own_tables import outgrows_16_bits
+from warehouse_env.support.jit import Array, inlined, kernel, routine
 
 STEP = 16  # the cost of a move on an empty floor
 WAIT_COST = STEP * 13 // 10
-_MOST_CELLS_SEARCHED = 400_000_000  # for all goals together: a few seconds
+# Cells searched, for all goals together. A small fleet has little traffic to sort out.
+_CELLS_A_ROBOT, _LEAST_CELLS, _MOST_CELLS = 40_000, 20_000_000, 400_000_000
 _PRICINGS = 200
 # Steps added to a move for each robot a step that opposes it, or passes through its target.
-_OPPOSING, _THROUGH, _THROUGH_SQUARED = 2.5, 0.35, 0.5
+_OPPOSING, _THROUGH, _THROUGH_SQUARED = 2.5, 0.35, 2.0
+_NARROW = 5  # times the price of opposing traffic, in a corridor or door where none can pass
 _ALL_MOVES = 0  # the column of `flows` that sums the other four
+_KEPT = 8
+_recent: dict[Any, Array] = {}  # so that the episodes of one case share their lanes
 
 
 def learn_lanes(view: View, seed: Any = None, opposing: float = _OPPOSING) -> Array:
     """(cells, 5) uint8: the cost of each move, where an empty floor costs STEP.
 
+    Lanes for a whole-number `seed` are kept, and not learned again for the same map and fleet.
     A higher price for `opposing` traffic makes the lanes more strictly one-way.
     """
-    layout, weights = view.layout, view.goal_weights
+    demand = view.layout.plan, view.goal_weights.tobytes(), view.task == "orders", len(view.agents)
+    if not isinstance(seed, int):
+        return _new_lanes(view, seed, opposing)
+    key = demand, seed, opposing
+    if (costs := _recent.get(key)) is None:
+        costs = _recent[key] = _new_lanes(view, seed, opposing)
+        for old in list(_recent)[:-_KEPT]:
+            _recent.pop(old, None)
+    return costs.copy()
+
+
+def _new_lanes(view: View, seed: Any, opposing: float) -> Array:
+    layout, weights, robots = view.layout, view.goal_weights, len(view.agents)
     costs = np.full((layout.size, 5), STEP, np.uint8)
-    distances = new_distances(new_motion_graph(layout), 0, needs_wide_costs(view), costs)
+    wide = outgrows_16_bits(layout, 2 * costs)  # about the price of a busy floor
+    distances = new_distances(new_motion_graph(layout), lambda _: 1, wide, costs)
     # A trip starts where the last one ended; with orders, at a station of the other kind.
     origins, group = np.stack([weights, weights]), np.zeros(layout.size, np.int64)
     if view.task == "orders":
         origins[0, layout.pickups] = origins[1, layout.dropoffs] = 0
         group[layout.dropoffs] = 1
     free = int(np.count_nonzero(layout.kinds))  # a larger floor needs more trips to even out
-    goals = np.random.default_rng(seed).choice(
-        layout.size, min(max(free // 5, 1000), _MOST_CELLS_SEARCHED // free), p=weights
-    )
+    searched = min(max(_CELLS_A_ROBOT * robots, _LEAST_CELLS), _MOST_CELLS)
+    trips = min(max(free // 5, 2000), searched // free)
+    goals = np.random.default_rng(seed).choice(layout.size, trips, p=weights)
     flows, carried = np.zeros((layout.size, 5)), np.empty(layout.size)
-    _learn(distances, goals, group, origins, len(view.agents), float(opposing), flows, carried)
+    _learn(distances, goals, group, origins, robots, float(opposing), flows, carried)
     return costs
-
-
-def needs_wide_costs(view: View) -> bool:
-    return outgrows_16_bits(view, 3 * STEP)  # busy moves cost up to three times as much
 
 
 @kernel
@@ -75,11 +94,11 @@ def _learn(
 @routine
 def _route(distances: Distances, goal: int, carried: Array, flows: Array, turn: int) -> float:
     """Send the trips from every origin down the tree of cheapest ways. Returns their moves."""
-    steps, total = distances.steps[0], 0.0
-    for place in range(build_with_costs(distances, steps, goal) - 1, 0, -1):
+    total = 0.0
+    for place in range(build_with_costs(distances, distances.steps[0], goal) - 1, 0, -1):
         cell = distances.queue[place]
         if carried[cell] > 0:
-            action = _cheapest_move(distances, steps, cell, goal, turn)
+            action = _cheapest_move(distances, cell, goal, turn)
             flows[cell, action] += carried[cell]
             flows[cell, _ALL_MOVES] += carried[cell]
             carried[distances.graph.moves[cell, action]] += carried[cell]
@@ -88,15 +107,11 @@ def _route(distances: Distances, goal: int, carried: Array, flows: Array, turn: 
 
 
 @inlined
-def _cheapest_move(distances: Distances, steps: Array, cell: int, goal: int, turn: int) -> int:
+def _cheapest_move(distances: Distances, cell: int, goal: int, turn: int) -> int:
     """Ties go to each direction in turn."""
     for offset in range(4):
         action = 1 + (turn + offset) % 4
-        target = onward(distances.graph, cell, action, goal)
-        if (
-            target != NOWHERE
-            and signed(steps[target]) + distances.costs[cell, action] == steps[cell]
-        ):
+        if is_on_cheapest_way(distances, 0, cell, action, goal):
             return action
     return 0
 
@@ -109,5 +124,14 @@ def _price(distances: Distances, flows: Array, to_robots_a_step: float, opposing
             if target != NOWHERE:
                 against = flows[target, OPPOSITE[action]] * to_robots_a_step
                 through = flows[target, _ALL_MOVES] * to_robots_a_step
+                against *= _NARROW if _ways_out(distances, target) <= 2 else 1
                 steps = 1 + opposing * against + (_THROUGH + _THROUGH_SQUARED * through) * through
                 distances.costs[cell, action] = min(STEP * steps + 0.5, 255)
+
+
+@inlined
+def _ways_out(distances: Distances, cell: int) -> int:
+    ways = 0
+    for beside in distances.graph.neighbours[cell, 1:]:
+        ways += beside != NOWHERE
+    return ways

@@ -7,14 +7,13 @@ from pydantic import Field
 
 from baselines.execution.executor import executed
 from baselines.execution.planner import Setup
-from baselines.planners.flow.guidance_graph import WAIT_COST, learn_lanes, needs_wide_costs
+from baselines.planners.flow.guidance_graph import WAIT_COST, learn_lanes
 from baselines.planners.flow.local_guidance import new_local_guidance
 from baselines.planners.flow.soft_search import new_soft_search
 from baselines.planners.flow.step import Pace, update_guidance
 from baselines.planners.stepwise import Stepwise, StepwiseOptions
 from baselines.search.query import Query
 from warehouse_env import View
-from warehouse_env.layout.distances import Distances
 from warehouse_env.sensing.own_tables import OwnTables
 from warehouse_env.support.jit import Array
 
@@ -52,21 +51,21 @@ class Flow(Stepwise):
 
     def reset(self, view: View, setup: Setup) -> None:
         super().reset(view, setup)
-        costs, effort = learn_lanes(view, setup.random), _EFFORTS[self.options.effort]
-        wide = needs_wide_costs(view)
-        self.tables = OwnTables(view.layout, view.table_budget, costs, wide, setup.endpoint_rule)
+        effort = _EFFORTS[self.options.effort]
         self._local = new_local_guidance(view.layout.size, len(view.agents), effort.window)
         self._search = new_soft_search(effort.window, effort.most_expansions)
-        self._pace = Pace(effort.sweeps, effort.refresh_steps, view.service_steps)
+        service = view.service_steps if view.task == "orders" else 0
+        self._pace = Pace(effort.sweeps, effort.refresh_steps, service)
 
-    def guidance(self, distances: Distances, view: View) -> Distances:
-        return self.tables.follow(view.access)
+    def new_tables(self, view: View) -> OwnTables:
+        costs = learn_lanes(view, seed=0)
+        return OwnTables(view.layout, view.table_budget, costs, self.setup.endpoint_rule)
 
     def preferences(self, query: Query, cells: Array, view: View) -> Array:
         wishes = np.zeros((len(cells), 5), np.float32)
         search = self._local, self._search, self._pace
         update_guidance(
-            *search, self.shield, self.tables.distances, query, view.robots, cells, wishes
+            *search, self.tables.distances, query, self.shield.state.order, cells, wishes
         )
         return wishes
 

@@ -12,8 +12,9 @@ import numpy as np
 from baselines.planners.flow.guidance_graph import STEP, WAIT_COST
 from baselines.planners.flow.local_guidance import LocalGuidance, cell_at, clashes, intend
 from baselines.search import heap
-from baselines.search.pibt.shield import RESTS
-from warehouse_env.layout.distances import Distances, table_row
+from baselines.search.pibt.pockets import breaks_rules
+from baselines.search.query import RESTS
+from warehouse_env.layout.distances import Distances, steps_from, table_row
 from warehouse_env.layout.grid import NOWHERE, OFFSETS
 from warehouse_env.layout.motion import onward
 from warehouse_env.support.jit import Array, Record, inlined, records, routine, signed, unsigned
@@ -64,17 +65,19 @@ def move_cost(
 
 
 @routine
-def search_path(search: SoftSearch, local: LocalGuidance, guidance: Distances, robot: int) -> None:
+def search_path(
+    search: SoftSearch, local: LocalGuidance, guidance: Distances, pockets: Array, robot: int
+) -> None:
     """Give a robot with no path a new one. Out of expansions, it takes the longest so far."""
     nodes, intent = search.nodes, local.intents[robot]
-    to_go = guidance.steps[table_row(guidance, intent.goal)]
+    table = table_row(guidance, intent.goal)
     heap.clear(search.open)
     nodes[0].cell = cell_at(local, robot, local.clock[0])
     nodes[0].state = local.window * (2 * local.window + 2)
     count, index, furthest = 1, 0, 0
     for _ in range(search.most_expansions):
         search.expansions[0] += 1
-        count = _expand(search, local, guidance, to_go, intent, index, count)
+        count = _expand(search, local, guidance, pockets, table, intent, index, count)
         index = heap.pop(search.open)
         while nodes[index].cost > search.least_cost[nodes[index].state]:
             index = heap.pop(search.open)
@@ -92,7 +95,8 @@ def _expand(
     search: SoftSearch,
     local: LocalGuidance,
     guidance: Distances,
-    to_go: Array,
+    pockets: Array,
+    table: int,
     intent: Record,
     index: int,
     count: int,
@@ -101,7 +105,7 @@ def _expand(
     ahead = node.ahead + 1
     for action in range(5):
         cell = onward(guidance.graph, node.cell, action, intent.goal)
-        if cell == NOWHERE:
+        if cell == NOWHERE or breaks_rules(pockets, guidance, table, node.cell, cell):
             continue
         cost = node.cost + move_cost(local, guidance, node.cell, cell, action, ahead)
         arrived = cell == intent.goal and intent.dwell != RESTS
@@ -121,7 +125,7 @@ def _expand(
             child.ahead = ahead
             child.action = action
             child.arrived = arrived
-            total = cost + signed(to_go[unsigned(cell)])
+            total = cost + steps_from(guidance, table, cell)
             heap.push(search.open, (total << 6) + local.window - ahead, count)  # ties: furthest
             count += 1
     return count
@@ -141,18 +145,20 @@ def _adopt(search: SoftSearch, local: LocalGuidance, robot: int, index: int) -> 
 
 
 @routine
-def lengthen(local: LocalGuidance, guidance: Distances, robot: int) -> None:
+def lengthen(local: LocalGuidance, guidance: Distances, pockets: Array, robot: int) -> None:
     """Between searches, keep a path as long as the window with the best single move."""
     intent, now = local.intents[robot], local.clock[0]
     end = cell_at(local, robot, intent.until)
     if (end == intent.goal and intent.dwell != RESTS) or intent.until >= now + local.window:
         return
-    to_go, ahead = guidance.steps[table_row(guidance, intent.goal)], intent.until + 1 - now
+    table, ahead = table_row(guidance, intent.goal), intent.until + 1 - now
     least, choice = 1 << 62, 0
     for action in range(5):
         cell = onward(guidance.graph, end, action, intent.goal)
-        if cell != NOWHERE:
-            total = move_cost(local, guidance, end, cell, action, ahead) + signed(to_go[cell])
+        if cell != NOWHERE and not breaks_rules(pockets, guidance, table, end, cell):
+            total = move_cost(local, guidance, end, cell, action, ahead) + steps_from(
+                guidance, table, cell
+            )
             if total < least:
                 least, choice = total, action
     intend(local, robot, now + ahead, guidance.graph.moves[end, choice], choice)

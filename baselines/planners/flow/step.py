@@ -11,8 +11,7 @@ from baselines.planners.flow.local_guidance import (
     tally,
 )
 from baselines.planners.flow.soft_search import SoftSearch, lengthen, search_path
-from baselines.search.pibt.shield import CollisionShield, dwell_steps
-from baselines.search.query import Query
+from baselines.search.query import RESTS, Query
 from warehouse_env.layout.distances import Distances
 from warehouse_env.support.jit import Array, inlined, kernel, routine
 
@@ -30,10 +29,9 @@ def update_guidance(
     local: LocalGuidance,
     search: SoftSearch,
     pace: Pace,
-    shield: CollisionShield,
     guidance: Distances,
     query: Query,
-    robots: Array,
+    order: Array,
     cells: Array,
     wishes: Array,
 ) -> None:
@@ -42,17 +40,16 @@ def update_guidance(
     _forget_the_past(local, query)
     _count_fixed(local, pace, query, 1)
     for agent, robot in enumerate(query.robots):
-        goal, known = query.goals[agent, 0], robots[robot]
-        dwell = dwell_steps(shield, known, goal, pace.service_steps)
-        _follow(local, guidance, robot, cells[agent], goal, dwell)
+        dwell = RESTS if query.rests[agent] else pace.service_steps
+        _follow(local, guidance, query.pockets, robot, cells[agent], query.goals[agent, 0], dwell)
     now = local.clock[0]
     for _ in range(pace.sweeps):
-        for agent in shield.order[: len(cells)]:
+        for agent in order[: len(cells)]:
             robot = query.robots[agent]
             old = now - local.intents[robot].searched >= pace.refresh_steps
             if old or path_clashes(local, robot, now):
                 drop_path(local, robot, now)
-                search_path(search, local, guidance, robot)
+                search_path(search, local, guidance, query.pockets, robot)
     _count_fixed(local, pace, query, -1)
     for agent, robot in enumerate(query.robots):
         if local.intents[robot].until > now:
@@ -82,12 +79,18 @@ def _count_fixed(local: LocalGuidance, pace: Pace, query: Query, change: int) ->
 
 @inlined
 def _follow(
-    local: LocalGuidance, guidance: Distances, robot: int, cell: int, goal: int, dwell: int
+    local: LocalGuidance,
+    guidance: Distances,
+    pockets: Array,
+    robot: int,
+    cell: int,
+    goal: int,
+    dwell: int,
 ) -> None:
     """Keep a path that the robot is still on; else drop it."""
     intent, now = local.intents[robot], local.clock[0]
     if goal == intent.goal and intent.until > now and cell_at(local, robot, now) == cell:
-        lengthen(local, guidance, robot)
+        lengthen(local, guidance, pockets, robot)
     else:
         drop_path(local, robot, now)
         local.paths[robot, slot(local, now)].cell = cell

@@ -1,44 +1,61 @@
 """Each agent's candidates: the cells that it may take next, best first."""
 
 from baselines.search.pibt.state import PibtState
-from warehouse_env.layout.distances import Distances, table_row
-from warehouse_env.layout.grid import NOWHERE
+from warehouse_env.layout.distances import Distances, steps_from, table_row
+from warehouse_env.layout.grid import NOBODY, NOWHERE
 from warehouse_env.layout.motion import MotionGraph, onward
 from warehouse_env.support.chance import scramble
-from warehouse_env.support.jit import Record, inlined, routine, signed
+from warehouse_env.support.jit import Record, inlined, routine
 
 NO_MOVE = 1 << 60  # a rank that sorts last
 
 
 @routine
 def rank_by_distance(
-    state: PibtState, distances: Distances, count: int, key: int, turn: int
+    state: PibtState, distances: Distances, count: int, key: int, turn: int, considerate: bool
 ) -> None:
-    """Nearest the goal first, staying included. Ties are shuffled."""
+    """Nearest the goal first; then, if `considerate`, by hindrance; then by lot."""
     for number in range(count):
         agent = state.agents[number]
+        hindrance = _hindrance(state, distances, agent.cell) if considerate else 0
         row = table_row(distances, agent.goal)
         noise = scramble(key, turn * count + number)
         set_candidates(
             state,
             distances.graph,
             number,
-            _rank(distances, agent, row, 0, noise),
-            _rank(distances, agent, row, 1, noise),
-            _rank(distances, agent, row, 2, noise),
-            _rank(distances, agent, row, 3, noise),
-            _rank(distances, agent, row, 4, noise),
+            _rank(distances, agent, row, 0, hindrance, noise),
+            _rank(distances, agent, row, 1, hindrance, noise),
+            _rank(distances, agent, row, 2, hindrance, noise),
+            _rank(distances, agent, row, 3, hindrance, noise),
+            _rank(distances, agent, row, 4, hindrance, noise),
         )
 
 
 @inlined
-def _rank(distances: Distances, agent: Record, row: int, action: int, noise: int) -> int:
+def _rank(
+    distances: Distances, agent: Record, row: int, action: int, hindrance: int, noise: int
+) -> int:
     cell = onward(distances.graph, agent.cell, action, agent.goal)
-    if agent.sidings:
-        cell = distances.graph.moves[agent.cell, action]
     if cell == NOWHERE:
         return NO_MOVE
-    return (signed(distances.steps[row, cell]) << 8) | ((noise >> (8 * action)) & 255)
+    ties = (((hindrance >> (8 * action)) & 255) << 8) | ((noise >> (8 * action)) & 255)
+    return (steps_from(distances, row, cell) << 16) | ties
+
+
+@inlined
+def _hindrance(state: PibtState, distances: Distances, here: int) -> int:
+    """A byte for each move: the neighbours whose way it would be in (Okumura and Nagai, 2025)."""
+    counts, moves = 0, distances.graph.moves[here]
+    for side in range(1, 5):
+        other = NOBODY if moves[side] == NOWHERE else state.occupied_now[moves[side]]
+        if other != NOBODY:
+            row = table_row(distances, state.agents[other].goal)
+            to_go = steps_from(distances, row, moves[side])
+            for action in range(5):
+                if moves[action] != NOWHERE and steps_from(distances, row, moves[action]) < to_go:
+                    counts += 1 << (8 * action)
+    return counts
 
 
 @inlined

@@ -3,8 +3,8 @@
 import numpy as np
 
 from baselines.search.pibt.candidates import rank_by_distance
-from baselines.search.pibt.priorities import reorder
-from baselines.search.pibt.state import OBSTACLE, PibtState, lift, place, set_obstacles
+from baselines.search.pibt.priorities import prioritize, reorder
+from baselines.search.pibt.state import PibtState, lift, place, set_obstacles, take_query
 from baselines.search.pibt.step import pibt_step
 from baselines.search.query import Query
 from warehouse_env.layout.distances import Distances
@@ -12,7 +12,7 @@ from warehouse_env.layout.grid import NOBODY, NOWHERE
 from warehouse_env.support.jit import Array, inlined, kernel
 
 
-def longest_away_first(query: Query) -> Array:
+def _longest_away_first(query: Query) -> Array:
     """Agents by steps since they were on their goals, then by a fixed hash of the robot."""
     tie_break = query.robots * 40503 % (1 << 20)  # Knuth's multiplicative hash
     return np.argsort(tie_break - (query.waited.astype(np.int64) << 20))
@@ -21,7 +21,7 @@ def longest_away_first(query: Query) -> Array:
 def roll_out(state: PibtState, query: Query, distances: Distances, steps: int) -> Array:
     """(agents, up to steps + 1) cells. It stops early once all agents rest on their last goals."""
     cells = np.empty((steps + 1, len(query.starts)), np.int32)
-    length = _roll_out(state, query, distances, longest_away_first(query), cells)
+    length = _roll_out(state, query, distances, _longest_away_first(query), cells)
     return np.ascontiguousarray(cells[:length].T)
 
 
@@ -33,17 +33,17 @@ def _roll_out(
     spare, stages = np.empty(count, np.int64), np.empty(count, np.int64)
     for number in range(count):
         cells[0, number] = query.starts[number]
-        state.agents[number].goal = query.goals[number, 0]
         stages[number] = 0
-    set_obstacles(state, query.fixed, OBSTACLE)
+    take_query(state, query)
     length, resting = 1, False
     while length < len(cells) and not resting:
         place(state, cells[length - 1])
         resting = reorder(state, order, spare)
         if length > 1:
             resting &= not _next_goals(state, query, stages)
-        rank_by_distance(state, distances, count, query.key, length)
-        pibt_step(state, distances, order)
+        rank_by_distance(state, distances, count, query.key, length, False)
+        prioritize(state, distances, query, order)
+        pibt_step(state, distances, query.pockets, count)
         lift(state, cells[length])
         length += 1
     set_obstacles(state, query.fixed, NOBODY)

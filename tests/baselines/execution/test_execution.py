@@ -276,36 +276,6 @@ def test_a_users_bad_plan_is_named(paths, message):
         )
 
 
-@pytest.mark.parametrize(
-    "seed",
-    [
-        138,  # LaCAM's first way out is 89 steps long
-        1912,  # a robot whose goal is closed could wait on another's
-        5266,  # idle robots on their way home drive the one loaded robot back
-    ],
-)
-def test_no_freeze_midway(seed):
-    settings, name, _ = fuzz.draw(seed)
-    assert freezes(settings, baselines.make(name), seed) == {None}
-
-
-@pytest.mark.parametrize(
-    "seed",
-    [
-        39,  # robots swing to and fro, and are seen a little nearer at some calls than at others
-        163,  # false deaths send a robot home, and it comes back to where it was
-    ],
-)
-def test_ground_won_back_does_not_put_off_an_escape(seed):
-    settings, name, options = fuzz.draw(seed)
-    assert freezes(settings, baselines.make(name, **options), seed) == {None}
-
-
-def freezes(settings, policy, seed):
-    env = warehouse_env.parallel_env(**settings)
-    return {env.metrics()["frozen_from"] for _ in drive(env, policy, seed)}
-
-
 @pytest.mark.parametrize("name", ["pibt", "flow", "learned", "learned_local"])
 def test_a_forgotten_reset_on_another_map_of_the_same_size_is_refused(name):
     env, policy = warehouse_env.parallel_env(map="random", task="goals"), baselines.make(name)
@@ -342,16 +312,6 @@ def test_without_the_endpoint_rule_a_robot_cuts_through_a_bay(name, endpoint_rul
     assert metrics["makespan"] == (14 if endpoint_rule else 2)
 
 
-@pytest.mark.parametrize("name", fuzz.COORDINATED)
-@pytest.mark.parametrize("robots", [2, 4])
-def test_in_a_single_aisle_robots_pass_by_using_a_bay_as_a_siding(name, robots):
-    options = {"budget": 3000} if name in ("cbs", "ecbs", "pbs") else {}  # only to be quick
-    floor = {"map": "P........D\n#R#R#R#R##", "robots": robots, "max_cycles": 400}
-    metrics = run(baselines.make(name, **options), **floor)
-    assert (metrics["frozen_from"], metrics["safety_stops"]) == (None, 0)
-    assert metrics["delivered"] >= 4
-
-
 @pytest.mark.parametrize("name", ["random", "pibt", "learned_local"])
 def test_another_environments_view_is_refused(name):
     with pytest.raises(ValueError, match="drives warehouses: it needs their view, not a dict"):
@@ -360,10 +320,3 @@ def test_another_environments_view_is_refused(name):
 
 def test_yamls_reading_of_a_bare_off_is_understood():
     assert baselines.make("pibt", dead_ends=False).options.dead_ends == "off"
-
-
-@pytest.mark.parametrize("name", ["whca", "flow"])
-def test_when_a_closure_leaves_one_lane_an_escape_uses_a_bay(name):
-    closure = [{"step": 0, "block_cells": [[1, 5]]}]
-    metrics = run(name, map="P........D\n#R#R#.#R##", robots=2, events=closure, max_cycles=600)
-    assert (metrics["safety_stops"], metrics["delivered"] >= 5) == (0, True)

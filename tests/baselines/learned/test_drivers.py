@@ -6,6 +6,7 @@ import pytest
 
 import baselines
 import warehouse_env
+from baselines.execution.executor import Executor
 from baselines.learned.drivers import Learned, LearnedLocal
 from baselines.learned.model import SHIPPED
 from baselines.learned.surroundings import ACTIONS
@@ -51,7 +52,9 @@ sys.exit("torch" in sys.modules)
 def test_shipped_weights_are_small_and_name_their_command():
     assert all(path.stat().st_size < 10**6 for path in SHIPPED.iterdir())
     for name in ("learned", "learned_local"):
-        assert baselines.make(name).model.command.startswith(f"fleetgym train {name} ")
+        assert getattr(policy := baselines.make(name), "planner", policy).model.command.startswith(
+            f"fleetgym train {name} "
+        )
 
 
 def inputs_of(kind, env):
@@ -61,7 +64,7 @@ def inputs_of(kind, env):
         seen.append(inputs)
         return np.zeros((len(inputs), 5), np.float32)
 
-    policy = kind(choose)
+    policy = Executor(kind(choose)) if kind is Learned else kind(choose)
     policy.reset(env.view(), seed=0)
     policy.act({}, env.view())
     return seen[0]
@@ -110,7 +113,7 @@ def test_a_turned_or_mirrored_floor_gives_the_same_inputs(kind, turns, mirrored,
         cells = [np.argwhere(turn(marks) == mark)[0].tolist() for mark in range(1, 17)]
         env = placed(floor, cells[:8], cells[8:])
         costs = turn(heights).ravel()[env.view().layout.neighbours]
-        monkeypatch.setattr("baselines.learned.drivers.learn_lanes", lambda *_: costs)
+        monkeypatch.setattr("baselines.learned.drivers.learn_lanes", lambda *_, **__: costs)
         return inputs_of(kind, env)
 
     turned = seen(lambda grid: np.rot90(np.fliplr(grid) if mirrored else grid, turns))

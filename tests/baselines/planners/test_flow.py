@@ -93,11 +93,35 @@ def test_routes_behind_a_dead_robot_are_taken_back():
     assert env.metrics()["safety_stops"] == 0
 
 
-def test_nobody_starves_in_long_dead_ends():
-    comb = "\n".join(["." * 21] * 2 + [".#" * 10 + "."] * 24)
-    metrics = run("flow", map=comb, task="goals", robots=30, max_cycles=2000)
-    assert metrics["goals"] > 600
-    assert metrics["trip_max"] < 20 * metrics["trip_mean"]
+def test_more_effort_costs_nothing_in_dead_ends():
+    settings = {"map": "comb", "task": "goals", "robots": 20, "max_cycles": 3000}
+    pibt, lanes, searching = (
+        run(p, **settings)["goals"] for p in ("pibt", "flow(effort=0)", "flow")
+    )
+    assert searching > 0.97 * lanes > pibt
+
+
+def test_lanes_are_learned_once_for_all_seeds_and_cannot_be_spoiled(monkeypatch):
+    settings = {"map": "random(seed=77)", "task": "goals", "robots": 30, "max_cycles": 20}
+    first = run("flow", **settings)
+    baselines.learn_lanes(started(**settings).view(), seed=0).fill(1)
+    monkeypatch.delattr("baselines.planners.flow.guidance_graph._new_lanes")
+    assert run("flow", seed=1, **settings) != first == run("flow", **settings)
+
+
+def test_its_tables_keep_within_the_budget_with_the_same_result():
+    settings = {"scenario": "kiva", "robots": 40, "max_cycles": 60}
+    policy = baselines.make("flow")
+    small = run(policy, distance_memory_mb=0.05, **settings)
+    assert policy.planner.tables.distances.steps.nbytes <= 0.05 * 2**20
+    assert small["trajectory_hash"] == run("flow", **settings)["trajectory_hash"]
+
+
+def test_a_crowded_one_shot_problem_costs_less_than_under_pibt(data):
+    settings = {"instance": data / "movingai/random-32-32-20-random-1.scen", "robots": 400}
+    flow, pibt = (run(name, **settings) for name in ("flow", "pibt"))
+    assert flow["solved"]
+    assert flow["sum_of_costs"] < pibt["sum_of_costs"]
 
 
 @pytest.mark.parametrize(

@@ -114,6 +114,46 @@ def test_ecbs_stays_within_its_factor_of_the_oracle(data, factor):
 )
 def test_lacam_solves_dense_problems(data, name, robots):
     metrics, plans = solve(
-        "lacam", instance=data / "movingai" / f"{name}-random-1.scen", robots=robots
+        "lacam(budget=2000000)", instance=data / "movingai" / f"{name}-random-1.scen", robots=robots
     )
     assert (metrics["solved"], metrics["safety_stops"], len(plans)) == (True, 0, 1)
+
+
+@pytest.mark.parametrize("name", ["cbs", "ecbs", "prioritized", "pbs"])
+def test_a_swap_in_a_corridor_is_given_up_with_no_search_through_time(name):
+    ends = {"start_cells": [[0, 0], [0, 4]], "goal_cells": [[0, 4], [0, 0]], "robots": 2}
+    metrics = run(f"{name}(window=None)", map=".....", task="one_shot", **ends)
+    assert (metrics["solved"], metrics["expansions"]) == (False, 0)
+    assert metrics["unsolved"] > 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_lacam_spends_its_budget_on_a_cheaper_plan(seed):
+    settings = {
+        "map": f"random(height=12, width=12, density=0.15, seed={seed})",
+        "task": "one_shot",
+        "robots": 45,
+    }
+    first, some, more = (
+        solve(f"lacam({options})", **settings)[0]
+        for options in ("improve=False", "budget=20000", "budget=400000")
+    )
+    assert more["solved"]
+    assert more["sum_of_costs"] < some["sum_of_costs"] < first["sum_of_costs"]
+    assert more["expansions"] <= 1.01 * 400_000
+
+
+def test_lacam_comes_near_the_oracle(data):
+    ratios = [
+        solve("lacam", **settings)[0]["sum_of_costs"] / best for settings, best, _ in oracle(data)
+    ]
+    assert min(ratios) >= 1
+    assert np.mean(ratios) < 1.02
+
+
+def test_ecbs_plans_for_itself_in_a_crowd_unless_held_to_a_factor():
+    crowd = {"scenario": "kiva", "robots": 192, "max_cycles": 25}
+    usual, strict = (run(f"ecbs(budget=600000, {o})", **crowd) for o in ("", "factor=1.2"))
+    assert usual["fallbacks"] == 0 < usual["widened"]
+    assert strict["fallbacks"] > 0
+    assert run("ecbs", scenario="kiva", robots=20, max_cycles=100)["widened"] == 0

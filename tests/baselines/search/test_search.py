@@ -6,6 +6,7 @@ import pytest
 
 from baselines.planners.prioritized import plan_in_order
 from baselines.search import heap
+from baselines.search.pibt.pockets import Pockets
 from baselines.search.query import NO_WINDOW, Query
 from baselines.search.reservations import HARD
 from baselines.search.workspace import new_workspace, timed_paths
@@ -15,9 +16,20 @@ from tests.support import assert_valid, started
 def search(view, start, goals, fixed=((-1,),), window=NO_WINDOW, budget=10_000):
     """One agent's path around fixed paths, and the expansions that it took."""
     fixed = np.array([path for path in fixed if path[0] >= 0], np.int32).reshape(-1, len(fixed[0]))
-    robots, steps = np.zeros(1, np.int64), np.zeros(1, np.int32)
     query = Query(
-        robots, np.int32([start]), np.int32([goals]), steps, steps, fixed, window, 1, budget, 0
+        robots=np.zeros(1, np.int64),
+        starts=np.int32([start]),
+        goals=np.int32([goals]),
+        waited=np.zeros(1, np.int32),
+        rests=np.ones(1, bool),
+        stuck=np.zeros(1, bool),
+        fixed=fixed,
+        pockets=Pockets().follow(view.tables().graph),
+        crowded=False,
+        window=window,
+        lookahead=1,
+        budget=budget,
+        key=0,
     )
     space = new_workspace(view.layout.size, 1, budget)
     found = plan_in_order(space, query, view.tables(), HARD) >= 0

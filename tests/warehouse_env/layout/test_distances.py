@@ -1,7 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
+from numpy.random import default_rng
 
-from tests.support import RIGHT, started, step, walks_to
+from tests.support import RIGHT, random_actions, started, step, walks_to
 from warehouse_env import load_layout
 from warehouse_env.layout.distances import look_up, new_distances
 from warehouse_env.layout.motion import Access, new_motion_graph, set_all_access
@@ -39,7 +42,7 @@ def test_paths_never_cross_a_bay():
 def test_tables_stay_right_as_cells_close_and_rows_are_evicted(name, rows):
     layout, rng = load_layout(name), np.random.default_rng(0)
     graph, free = new_motion_graph(layout), np.flatnonzero(layout.kinds)
-    distances = new_distances(graph, rows * layout.size * 2)
+    distances = new_distances(graph, lambda _: rows)
     assert len(distances.steps) == rows
     goals, access = rng.choice(free, 5), np.zeros(layout.size, np.uint8)
     for _ in range(120):
@@ -54,13 +57,13 @@ def test_tables_stay_right_as_cells_close_and_rows_are_evicted(name, rows):
 def test_repairs_agree_with_fresh_tables_while_cells_drain():
     layout, rng = load_layout("random(height=24, width=24, density=0.1)"), np.random.default_rng(1)
     graph, access = new_motion_graph(layout), np.zeros(layout.size, np.uint8)
-    kept = new_distances(graph, 1 << 20)
+    kept = new_distances(graph, lambda _: 1000)
     patch = layout.largest_part[(layout.positions(layout.largest_part) < 7).all(axis=1)]
     for _ in range(200):
         access[rng.choice(patch, 3)] = rng.choice(list(Access), 3)
         set_all_access(graph, access)
         for goal in (patch[9], layout.largest_part[-1]):
-            assert np.array_equal(table(kept, goal), table(new_distances(graph, 0), goal))
+            assert np.array_equal(table(kept, goal), table(new_distances(graph, lambda _: 1), goal))
 
 
 def test_a_tiny_budget_changes_no_observation():
@@ -90,3 +93,33 @@ def test_there_is_no_way_to_or_from_a_shelf():
     found = np.empty(1, np.int64)
     look_up(view.tables(), np.zeros(1, np.int32), np.ones(1, np.int32), found)
     assert found[0] == -1
+
+
+def test_tables_spend_nothing_on_blocked_cells():
+    floor = "\n".join(["." * 10 + "#" * 190] * 50)
+    tables = started(map=floor, task="goals", observation="compact").view().tables()
+    assert 500 <= tables.steps.shape[1] < 510
+
+
+def test_a_view_is_safe_to_read_from_threads():
+    settings = {"map": "random(height=64, width=64)", "task": "goals", "distance_memory_mb": 0.1}
+    view, alone = started(**settings).view(), started(**settings).view()
+    goals = view.layout.largest_part[::8].tolist()
+    with ThreadPoolExecutor(4) as pool:
+        tables = list(pool.map(view.distances_to, goals))
+    assert np.array_equal(tables, [alone.distances_to(goal) for goal in goals])
+
+
+def test_a_policy_that_ruins_its_tables_alters_no_reward_observation_or_metric():
+    def played(ruin):
+        env, rng, seen = started(task="goals", reward="shaped", max_cycles=60), default_rng(0), []
+        while env.agents:
+            tables = env.view().tables()
+            if ruin:
+                tables.steps[:8].fill(1)
+                tables.graph.moves.fill(-1)
+            observations, rewards, *_ = env.step(random_actions(env, rng))
+            seen.append((np.stack([*observations.values()]).tobytes(), rewards))
+        return seen, env.metrics(), env.view().distances_to(40).tolist()
+
+    assert played(ruin=True) == played(ruin=False)

@@ -111,3 +111,20 @@ def test_a_layout_stays_read_only_through_pickling():
     layout = pickle.loads(pickle.dumps(kiva()))
     assert not layout.kinds.flags.writeable
     assert not layout.neighbours.flags.writeable
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_maze_with_no_loops_is_a_tree_and_rooms_are_all_joined(seed):
+    tree, looped, rooms = (
+        warehouse_env.load_layout(f"{name}, rows=5, columns=7, seed={seed})")
+        for name in ("maze(loops=0", "maze(loops=1", "rooms(loops=0, size=4")
+    )
+    assert tree.kinds.shape == (9, 13)
+    assert (tree.neighbours[:, 1:] >= 0).sum() // 2 == tree.kinds.sum() - 1
+    assert looped.kinds.sum() == 9 * 13 - 4 * 6
+    assert rooms.kinds.sum() == 35 * 16 + 34
+    assert tree.parts().max() == rooms.parts().max() == 1
+
+
+def test_a_comb():
+    assert warehouse_env.load_layout("comb(aisles=2, length=1, width=1)").text() == ".#.\n...\n"

@@ -85,3 +85,32 @@ def test_robot_time_adds_up():
     assert sum(parts) + metrics["yields"] + metrics["safety_stops"] == 25 * 700
     assert np.all(parts)
     assert started().metrics()["steps"] == 0
+
+
+def shuttle(rests_from, steps):
+    """One robot drives to and fro, and from some step on stands still. Returns its goals so far."""
+    ends = {"start_cells": [[0, 0]], "goal_cells": [[0, 0], [0, 4]], "robots": 1}
+    env, goals = started(map=".....", task="goals", max_cycles=steps, **ends), [0]
+    while env.agents:
+        view = env.view()
+        move = [LEFT, WAIT, RIGHT][np.sign(view.goal[0] - view.cells[0]) + 1]
+        step(env, move if view.step not in rests_from else WAIT)
+        goals.append(env.metrics()["goals"])
+    return env, goals
+
+
+@pytest.mark.parametrize(("pause", "starved"), [(0, 0), (300, 0), (400, 1)])
+def test_a_trip_far_longer_than_it_needs_is_starvation(pause, starved):
+    env, _ = shuttle(range(1002, 1002 + pause), 2000)
+    assert env.metrics()["starved"] == starved
+    assert [each.robots for each in env.incidents() if each.kind == "starvation"] == [
+        (0,)
+    ] * starved
+
+
+@pytest.mark.parametrize("steps", [400, 1001, 9000])
+def test_the_decay_ratio_is_the_last_quarter_over_the_first(steps):
+    env, goals = shuttle(range(steps * 7 // 8, steps), steps)
+    expected = (goals[-1] - goals[steps - steps // 4]) / goals[steps // 4]
+    assert env.metrics()["decay_ratio"] == pytest.approx(expected, abs=0.005)
+    assert expected == pytest.approx(0.5, abs=0.05)

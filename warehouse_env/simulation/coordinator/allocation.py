@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from warehouse_env.layout.distances import Distances, table_row
+from warehouse_env.layout.distances import Distances, steps_from, table_row
 from warehouse_env.simulation.coordinator.assignment import UNMATCHED, Market, match
 from warehouse_env.simulation.coordinator.book import Book, entry
 from warehouse_env.simulation.coordinator.jobs import give_order, is_free
@@ -60,7 +60,7 @@ def _price_walks(
         for place in range(len(robots)):
             walk = distances.unreachable
             if row >= 0:
-                walk = distances.steps[row, fleet.robots[robots[place]].cell]
+                walk = steps_from(distances, row, fleet.robots[robots[place]].cell)
             cost[place, queue] = np.inf if walk == distances.unreachable else walk
             takers += walk != distances.unreachable
         heads[queue].order = oldest

@@ -33,7 +33,7 @@ def find_deadlocks(monitor: Monitor, floor: Floor, step: int) -> None:
 def _point(monitor: Monitor, floor: Floor, number: int, step: int) -> bool:
     """Returns whether the robot waits for another."""
     robot, watch = floor.robots[number], monitor.robots[number]
-    ahead = choose(robot.wanted == robot.cell, NOBODY, floor.occupant[robot.wanted])
+    ahead = choose(robot.wanted == robot.cell, NOBODY, floor.occupant[max(robot.wanted, 0)])
     if robot.outcome == Outcome.MISSED and watch.waits_for != NOBODY:
         # A missed step or a lost command does not break a deadlock.
         moved = floor.robots[watch.waits_for].outcome == Outcome.MOVED

@@ -2,20 +2,21 @@
 
 import math
 
-from warehouse_env.layout.distances import Distances, expect, table_row
+from warehouse_env.layout.distances import Distances, expect, steps_from, table_row
 from warehouse_env.layout.grid import NOWHERE
 from warehouse_env.simulation.floor.state import Health, Outcome
 from warehouse_env.simulation.monitor.state import (
     BUCKETS_PER_DOUBLING,
     EXACT_WAITS,
     STALL_STEPS,
+    STARVATION_FACTOR,
     Monitor,
     Trouble,
     report,
 )
 from warehouse_env.simulation.radio import Job
 from warehouse_env.simulation.rules import Rules, Task
-from warehouse_env.support.jit import Array, Record, inlined, routine, signed, unsigned
+from warehouse_env.support.jit import Array, Record, choose, inlined, routine, unsigned
 
 _ROBOTS_AHEAD = 12  # whose distances are already on their way from memory
 
@@ -34,7 +35,7 @@ def watch_progress(
         if command.ticket != watch.ticket:
             watch.ticket = command.ticket
             watch.trip_start = watch.progress_step = step - 1
-            watch.behind = 0
+            watch.behind = watch.need = watch.spent = 0
         if robot.cell != command.goal:
             watch.away_step = step
             off_goal += 1
@@ -43,6 +44,10 @@ def watch_progress(
         watch.progress_step = max(watch.progress_step, step * (advanced | (not watch.working)))
         if step - watch.progress_step == STALL_STEPS:
             report(monitor, Trouble.STALL, step, number, robot.cell)
+        if watch.working and watch.spent - STARVATION_FACTOR * watch.need > watch.most_overdue:
+            watch.most_overdue = watch.spent - STARVATION_FACTOR * watch.need
+            watch.overdue_step = step
+            watch.overdue_cell = robot.cell
         progress |= advanced
         work |= watch.working
         _log_time(monitor, robot, watch, command)
@@ -68,12 +73,14 @@ def _measure_gain(watch: Record, robot: Record, command: Record, distances: Dist
         return False
     # Both ends are measured on today's map, so a closure alone is neither gain nor loss.
     row = table_row(distances, command.goal)
-    before = signed(distances.steps[row, unsigned(watch.cell)])
-    now = signed(distances.steps[row, unsigned(robot.cell)])
+    before = steps_from(distances, row, watch.cell)
+    now = steps_from(distances, row, robot.cell)
     if max(before, now) == distances.unreachable:
         watch.working = False
         return False
     watch.gain = before - now
+    watch.need = choose(watch.spent == 0, before, watch.need)
+    watch.spent += watch.working & (robot.outcome != Outcome.SERVED)
     behind = watch.behind - watch.gain
     watch.behind = max(behind, 0)
     return (behind < 0) | (robot.finished != Job.IDLE) | (robot.outcome == Outcome.SERVED)
@@ -123,6 +130,19 @@ def count_jobs(
             totals.rated_goals += 1
             totals.trip_steps += step - watch.trip_start
             totals.longest_trip = max(totals.longest_trip, step - watch.trip_start)
+    if rated and (step - rules.warmup_steps) & ((1 << totals.mark_bits) - 1) == 0:
+        _mark_goals(monitor, step - rules.warmup_steps)
+
+
+@inlined
+def _mark_goals(monitor: Monitor, steps: int) -> None:
+    """When the marks are full, every second one goes, so that memory does not grow."""
+    totals, marks = monitor.totals[0], monitor.goal_marks
+    if steps >> totals.mark_bits == len(marks):
+        for place in range(len(marks) // 2):
+            marks[place] = marks[2 * place]
+        totals.mark_bits += 1
+    marks[steps >> totals.mark_bits] = totals.rated_goals
 
 
 @inlined

@@ -11,6 +11,8 @@ from warehouse_env.support.jit import Array, inlined, records
 
 DEADLOCK_STEPS = 10
 STALL_STEPS = 30
+STARVATION_FACTOR = 10  # times the steps that a trip needs, plus those of the mean trip
+_GOAL_MARKS = 1024
 LOG_ROWS = 1024  # of each kind; the metrics go on counting
 
 
@@ -27,6 +29,11 @@ WATCH = records(
     ticket=np.int32,
     trip_start=np.int32,
     behind=np.int32,  # its distance to the goal, less its best so far
+    need=np.int32,  # the steps of the shortest way, when its trip began
+    spent=np.int32,  # steps of this trip with a way to the goal, but for service
+    most_overdue=np.int32,  # the most that `spent` has been above STARVATION_FACTOR x `need`
+    overdue_step=np.int32,  # when that was
+    overdue_cell=np.int32,
     progress_step=np.int32,
     away_step=np.int32,  # the last step that it ended off its goal
     gain=np.int32,  # steps nearer the goal, this step
@@ -67,6 +74,7 @@ TOTALS = records(
     longest_order_wait=np.int64,
     trip_steps=np.int64,
     longest_trip=np.int64,
+    mark_bits=np.int64,  # `goal_marks` are 2 ** mark_bits steps apart
 )
 # Waits are counted exactly up to here, and then in buckets 0.3% wide.
 EXACT_WAITS, BUCKETS_PER_DOUBLING = 4096, 256
@@ -77,6 +85,7 @@ class Monitor(NamedTuple):
     cells: Array  # (cells,) TRACE
     receipts: Array  # RECEIPT, row for row beside the order book
     waits: Array  # histogram of steps from an order's arrival to its delivery
+    goal_marks: Array  # goals so far, at even intervals from the end of the warm-up
     outcomes: Array  # robot-steps of each Outcome
     log: Array  # (kinds of Trouble, LOG_ROWS) ENTRY
     troubles: Array  # (kinds of Trouble,) COUNT
@@ -94,6 +103,7 @@ def new_monitor(cells: int, starts: Array, order_capacity: int, has_orders: bool
         cells=np.zeros(cells, TRACE),
         receipts=np.zeros(order_capacity, RECEIPT),
         waits=np.zeros((EXACT_WAITS + 20 * BUCKETS_PER_DOUBLING) * has_orders, np.int64),
+        goal_marks=np.zeros(_GOAL_MARKS, np.int64),
         outcomes=np.zeros(len(Outcome), np.int64),
         log=np.empty((len(Trouble), LOG_ROWS), ENTRY),
         troubles=np.zeros(len(Trouble), COUNT),
