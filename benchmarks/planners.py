@@ -12,7 +12,6 @@ import numpy as np
 import typer
 from harness import data, mean, play, rival
 
-import warehouse_env
 from warehouse_env.simulation.coordinator.assignment import Market, match
 
 PUBLISHED_MS = {"prioritized": 0.29, "whca": 0.22, "ecbs": 2.6, "pibt": 0.11}
@@ -63,32 +62,36 @@ def rolling(program: Path | None, kiva: Path | None, steps: int) -> None:
             print(line, flush=True)
 
 
+ONE_SHOT = {
+    "random-32-32-10": 400,
+    "random-32-32-20": 400,
+    "empty-32-32": 500,
+    "den312d": 1000,
+    "warehouse-10-20-10-2-1": 1000,
+    "warehouse-20-40-10-2-2": 1000,
+}
+
+
 def one_shot(program: Path | None) -> None:
-    print("lacam: CPU ms to a first solution, distance tables included")
-    for name, robots in (("random-32-32-10", 400), ("warehouse-10-20-10-2-1", 1000)):
-        scenario = data(f"movingai/{name}-random-1.scen")
-        _, *runs = (play("lacam", seed, instance=scenario, robots=robots) for seed in range(6))
-        # The environment builds the tables as it resets, so time a reset as well.
-        tables = min(_reset_seconds(scenario, robots) for _ in range(3))
-        ours = np.median([run["set_up"] + run["acts"][0] for run in runs]) + tables
-        line = f"  {name}, {robots}: {1e3 * ours:.0f}, cost {mean(runs, 'sum_of_costs'):.0f}"
+    print("CPU ms, distance tables included, and sum of costs: medians of 3 seeds")
+    play("lacam", scenario="one_shot")
+    for name, robots in ONE_SHOT.items():
+        scenario, line = data(f"movingai/{name}-random-1.scen"), f"  {name}, {robots}:"
+        for policy in ("lacam(improve=False)", "lacam(budget=2500000)"):
+            runs = [play(policy, seed, instance=scenario, robots=robots) for seed in range(3)]
+            assert all(run["solved"] for run in runs)
+            found = [(1e3 * (run["set_up"] + run["acts"][0]), run["sum_of_costs"]) for run in runs]
+            line += " {} {:.0f}, {:.0f};".format(policy, *np.median(found, axis=0))
         if program:
             command = program, "-m", data(f"movingai/{name}.map"), "-i", scenario, "-N", robots
             found = []
             with tempfile.TemporaryDirectory() as folder:
-                for seed in range(5):
+                for seed in range(3):
                     rival(*command, "-s", seed, "-t", 60, "-l", "-o", f"{folder}/log")
                     log = dict(re.findall(r"(\w+)=(.*)", Path(folder, "log").read_text()))
                     found.append((float(log["comp_time"]), float(log["soc"])))
-            line += "; lacam0 {:.0f} elapsed, cost {:.0f}".format(*np.median(found, axis=0))
+            line += " lacam0 {:.0f} elapsed, {:.0f}".format(*np.median(found, axis=0))
         print(line, flush=True)
-
-
-def _reset_seconds(scenario: Path, robots: int) -> float:
-    env = warehouse_env.parallel_env(instance=scenario, robots=robots)
-    began = time.thread_time()
-    env.reset(seed=0)
-    return time.thread_time() - began
 
 
 def main(

@@ -1,4 +1,4 @@
-"""The manual's samples run, and its page of settings matches their definitions."""
+"""The manual's samples run, its links lead somewhere, and its page of settings is current."""
 
 import importlib.util
 import re
@@ -18,6 +18,16 @@ LIBRARY = re.compile(
 
 def samples(page):
     return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+
+def anchors(page):
+    """Those that GitHub makes of the page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 def table(options):
@@ -53,16 +63,24 @@ def test_the_settings_page_is_current():
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_samples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
-    text = page.read_text(encoding="utf-8")
-    for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!http)([^)]+)\)", prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_samples_run(page, tmp_path, monkeypatch):
     if page.name == "flatland.md" and not importlib.util.find_spec("flatland"):
         pytest.skip("needs Flatland")
     monkeypatch.chdir(tmp_path)
+    names = {"__name__": "sample"}
     for sample in samples(page):
         if not LIBRARY.search(sample):
-            exec(sample, {"__name__": "sample"})
+            # The tutorial's samples build on one another. Any other must run alone.
+            exec(sample, names if page.name == "tutorial.md" else names.copy())
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """LaCAM as a policy."""
 
+import numpy as np
 from pydantic import Field
 
 from baselines.execution.executor import executed
@@ -13,6 +14,8 @@ from baselines.search.workspace import new_workspace
 from warehouse_env import View
 from warehouse_env.layout.distances import Distances
 from warehouse_env.support.jit import Array
+
+_RESTARTS, _RESTART_SHARE = 8, 0.7
 
 
 class LacamOptions(ExecutionOptions):
@@ -38,12 +41,32 @@ class Lacam(Planner):
     def plan(self, query: Query, distances: Distances, view: View) -> Array | None:
         paths, used, _ = lacam_search(self._pibt, query, distances)
         if paths is not None and self._space is not None:
-            paths = improve(
-                self._space, query._replace(budget=query.budget - used), distances, paths
-            )
+            paths, used = self._best_of_several(query, distances, paths, used)
+            rest = query._replace(budget=query.budget - used)
+            paths = improve(self._space, rest, distances, paths)
             used = query.budget - self._space.search.state["budget"][0]
         self.counts["expansions"] += used
         return paths
+
+    def _best_of_several(
+        self, query: Query, distances: Distances, best: Array, first: int
+    ) -> tuple[Array, int]:
+        """Other ties can give a far cheaper plan. Returns it, and the expansions used in all."""
+        used = first
+        for restart in range(1, _RESTARTS + 1):
+            if used + 3 * first // 2 > _RESTART_SHARE * query.budget:
+                break
+            again = query._replace(key=query.key ^ restart << 32, budget=3 * first // 2)
+            paths, more, _ = lacam_search(self._pibt, again, distances)
+            used += more
+            if paths is not None and _sum_of_costs(paths) < _sum_of_costs(best):
+                best = paths
+        return best, used
+
+
+def _sum_of_costs(paths: Array) -> int:
+    away = paths != paths[:, -1:]
+    return int((away * np.arange(1, paths.shape[1] + 1)).max(axis=1).sum())
 
 
 lacam = executed(Lacam)

@@ -19,12 +19,24 @@ TRAINING_MAPS = (
     "blocks(block_rows=5, block_columns=6, block_height=2, block_width=4, aisle=2, margin=2)",
     "sortation(height=21, width=35)",
     "sortation(height=27, width=41)",
-    *(f"random(height=24, width=28, density={0.05 * n:.2f}, seed={100 + n})" for n in range(1, 5)),
+    *(f"random(height=24, width=28, density={0.05 * n:.2f}, seed={100 + n})" for n in range(1, 7)),
+    "kiva(block_rows=2, block_columns=1, block_width=7)",
+    "blocks(block_rows=2, block_columns=3, block_height=2, block_width=3, margin=1)",
+    "blocks(block_rows=7, block_columns=5, block_height=2, block_width=6, margin=1)",
+    "random(height=9, width=11, density=0.15, seed=110)",
+    "rooms(rows=6, columns=6, size=3, loops=0.7, seed=101)",
+    "rooms(rows=5, columns=6, size=4, loops=0.5, seed=102)",
+    "rooms(rows=3, columns=4, size=6, loops=0.8, seed=103)",
+    "maze(rows=11, columns=13, loops=0.4, seed=101)",
+    "maze(rows=9, columns=15, loops=0.2, seed=102)",
+    "comb(aisles=12, length=4, width=4)",
 )
 TRAINING_MAPS_WITH_STATIONS = (
     "warehouse_small",
     "warehouse(block_rows=6, block_columns=5, block_width=8)",
     "warehouse(block_rows=7, block_columns=9, block_width=5, stations=10)",
+    "warehouse(block_rows=2, block_columns=3, block_width=3)",
+    "warehouse(block_rows=3, block_columns=2, block_width=5, stations=2)",
 )
 _POGEMA = {"map": "pogema/warehouse-maps.yaml", "task": "goals", "max_cycles": 256}
 _GOALS = {"task": "goals", "max_cycles": 500}
@@ -70,7 +82,7 @@ def draw_settings(rng: np.random.Generator, most_crowded: float, orders: bool) -
         robots = int(rng.uniform(0.2, 1) * np.count_nonzero(layout.kinds == Kind.PARKING))
         work = {"order_rate": robots * rng.uniform(0.004, 0.025)}
     else:
-        robots = int(rng.uniform(0.08, most_crowded) * len(layout.largest_part))
+        robots = int(rng.uniform(0.05, most_crowded) * len(layout.largest_part))
         task = "one_shot" if rng.random() < 0.08 else "goals"
         robots //= 3 if task == "one_shot" else 1
         work = {"task": task, "start_cells": layout.positions(layout.largest_part)}
@@ -84,4 +96,4 @@ def draw_settings(rng: np.random.Generator, most_crowded: float, orders: bool) -
             "fault_rate": rng.uniform(0, 0.02) / robots,
             "rescue_steps": 60,
         }
-    return {"map": floor, "robots": robots} | work | faults
+    return {"map": floor, "robots": max(robots, 1)} | work | faults

@@ -52,7 +52,7 @@ class _TaughtRun(PracticeRun):
 class LearnedRecipe(DriverRecipe):
     name, observation, learner, run = Learned.name, Learned.observation, Learned, _TaughtRun
     widths = 256, 128, 64, 5
-    rounds, noise, most_crowded, rate, minibatch = 120, 0.0, 0.42, 1e-3, 1024
+    rounds, noise, most_crowded, rate, minibatch = 150, 0.0, 0.48, 1e-3, 1024
 
     def lessons(self, run: _TaughtRun) -> dict[str, Array]:
         rows = []
