@@ -22,6 +22,8 @@ class Domain:
     # (scenario, **settings) -> every setting, and bytes that change whenever its files do.
     # By default, `env.settings` and the scenario file.
     describe: Callable[..., tuple[Mapping[str, Any], bytes]] | None = None
+    # (policy, scenario, **settings) -> the further settings that the policy's runs get
+    interface: Callable[..., Mapping[str, Any]] | None = None
     free_flow: Callable[..., float | None] | None = None  # (env, first view) -> main metric's limit
     congestion: Callable[[Any], Any] | None = None  # env -> (height, width) steps lost; -1 on walls
     camera: Callable[[Any], Any] | None = None  # env, just reset -> a `baselines.replay.Camera`

@@ -42,6 +42,8 @@ def check_warehouses():
         for radius in (1, 9):
             settings = {"task": task, "observation": "flat", "view_radius": radius}
             run("learned_local", allocator="learned", max_cycles=150, **settings, **EVERY_FAULT)
+        policy = baselines.make("learned_local")
+        run(policy, task=task, robots=40, max_cycles=150, **EVERY_FAULT, **policy.interface)
 
 
 def check_railways():

@@ -14,6 +14,7 @@ from tests.support import drive
 
 COORDINATED = ("prioritized", "whca", "cbs", "ecbs", "pbs", "pibt", "lacam", "flow", "learned")
 UNCOORDINATED = ("astar", "random")
+ONBOARD = ("right_of_way", "learned_local", "random")
 STEPS = 300
 
 
@@ -64,7 +65,20 @@ def draw(seed):
         changed["effort"] = pick(0, 1, 2, 3)
     # On its default budget, CBS takes thirty times as long as the others.
     defaults = name in UNCOORDINATED or rng.random() < (0.1 if name == "cbs" else 0.5)
+    settings |= _radio(pick)
+    if rng.random() < 0.15:
+        name, defaults = pick(*ONBOARD), True
+        settings |= {"route_length": 1, "control": "onboard", **baselines.make(name).interface}
     return settings, name, {} if defaults else changed
+
+
+def _radio(pick):
+    zone = {"rows": [0, pick(1, 5)], "columns": [pick(0, 3), 7], "loss": pick(0, 0.3, 0.5)}
+    return {
+        "burst_steps": pick(1, 1, 1, 3),
+        "dead_zones": pick([], [], [zone]),
+        "safety_stop_steps": pick(0, 5),
+    }
 
 
 def whole_trip(view, robots, orders):
@@ -101,10 +115,10 @@ def problems(seed):
     found = {
         "violations": metrics["violations"] or _collides(positions),
         "lost orders": _has_lost_orders(env.view(), metrics),
-        "safety_stops": name in COORDINATED and metrics["safety_stops"],
+        "safety_stops": name in (*COORDINATED, "right_of_way") and metrics["safety_stops"],
         "frozen": name in COORDINATED
         and metrics["frozen_from"] is not None
-        and not (options and _thaws(settings, policy, seed)),
+        and not ((options or _has_long_outages(settings)) and _thaws(settings, policy, seed)),
     }
     for _ in drive(env, policy, seed):
         pass
@@ -112,8 +126,12 @@ def problems(seed):
     return {kind: value for kind, value in found.items() if value}
 
 
+def _has_long_outages(settings):
+    return settings["burst_steps"] > 1 or settings["dead_zones"]
+
+
 def _thaws(settings, policy, seed):
-    """With a short window or a small budget a planner may be slow, but must not be stuck."""
+    """With a short window, a small budget or long outages a fleet may be slow, but not stuck."""
     env = warehouse_env.parallel_env(**settings | {"max_cycles": STEPS + 30})
     later = (env.metrics() for _ in drive(env, policy, seed) if env.view().step > STEPS)
     return any(metrics["frozen_from"] is None for metrics in later)

@@ -68,6 +68,16 @@ def warehouse_digests(name):
     }
 
 
+def onboard_digests():
+    radio = {"burst_steps": 3, "dead_zones": {"rows": [2, 8], "columns": [5, 20], "loss": 0.6}}
+    world = TASKS["goals"] | EVERY_FAULT | radio | {"max_cycles": 150, "safety_stop_steps": 5}
+    found = {}
+    for name in ("random", "right_of_way", "learned_local"):
+        interface = {"control": "onboard", **baselines.make(name).interface}
+        found[name] = digest(warehouse_env.parallel_env(**world, **interface), name)
+    return found
+
+
 def rail_digests():
     env = flatland_bridge.parallel_env(Recipe(trains=8, breakdown_rate=0.005))
     return {name: digest(env, name) for name in RAIL.policies}
@@ -85,6 +95,10 @@ def test_warehouse_trajectories(pinned, name):
     assert len(set(found.values())) == len(found)
 
 
+def test_onboard_trajectories(pinned):
+    assert onboard_digests() == pinned["onboard"]
+
+
 @pytest.mark.skipif(not find_spec("flatland"), reason="needs Flatland")
 def test_rail_trajectories(pinned):
     assert rail_digests() == pinned[f"Flatland {flatland_bridge.require_flatland()}"]
@@ -92,7 +106,7 @@ def test_rail_trajectories(pinned):
 
 if __name__ == "__main__":
     digests = json.loads(FILE.read_text(encoding="utf-8"))
-    digests |= {name: warehouse_digests(name) for name in POLICIES}
+    digests |= {name: warehouse_digests(name) for name in POLICIES} | {"onboard": onboard_digests()}
     if find_spec("flatland"):
         digests[f"Flatland {flatland_bridge.require_flatland()}"] = rail_digests()
     FILE.write_text(json.dumps(digests, indent=1) + "\n", encoding="utf-8")

@@ -11,6 +11,7 @@ import numpy as np
 from baselines.policy.driver import Driver
 from baselines.policy.rows import row_of, stacked
 from warehouse_env import WarehouseVectorEnv
+from warehouse_env.api.messages import joined
 
 
 def export_minari(
@@ -83,13 +84,15 @@ def _new_dataset(dataset_id: str, policy: str, envs: WarehouseVectorEnv) -> Any:
 
 def _episodes(envs: WarehouseVectorEnv, driver: Driver, seed: int) -> Iterator[dict[str, Any]]:
     observations, infos = envs.reset(seed=seed)
-    driver.policy.reset(envs.view(), seed=seed)
+    driver.reset(envs.view(), seed=seed)
     frames, steps, ended = [(observations, infos["action_mask"])], [], False
     while not ended:
-        routes = driver.routes(envs.view(), observations)
-        observations, rewards, terminated, truncated, infos = envs.step(routes)
+        actions = joined(*driver.decide(envs.view(), observations))
+        observations, rewards, terminated, truncated, infos = envs.step(actions)
         frames.append((observations, infos["action_mask"]))
-        steps.append((routes.reshape(envs.action_space.shape), rewards, terminated, truncated))
+        if isinstance(actions, dict):
+            del actions["send"]  # not in the action space: a message of zeros stands for none
+        steps.append((actions, rewards, terminated, truncated))
         ended = terminated[0] or truncated[0]
     columns = *zip(*frames, strict=True), *zip(*steps, strict=True)
     seen, masks, *parts = (stacked(column, axis=1) for column in columns)
@@ -99,5 +102,5 @@ def _episodes(envs: WarehouseVectorEnv, driver: Driver, seed: int) -> Iterator[d
             "seed": seed,
             "observations": row_of(seen, robot),
             "infos": {"action_mask": masks[robot]},
-            **{name: part[robot] for name, part in zip(names, parts, strict=True)},
+            **{name: row_of(part, robot) for name, part in zip(names, parts, strict=True)},
         }

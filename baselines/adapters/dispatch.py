@@ -112,7 +112,7 @@ class DispatchEnv(DrivenEnv):
 
     def _drive(self) -> float:
         view = self.view()
-        rewards = self._advance(self._driver.routes(view, self._observations))
+        rewards = self._advance(*self._driver.decide(view, self._observations))
         earned = rewards[0] if self.settings.team_reward else rewards.sum()
         return float(earned - self.waiting_cost * (view.backlog + (view.order >= 0).sum()))
 

@@ -7,6 +7,7 @@ import gymnasium
 
 from baselines.policy.driver import Driver
 from warehouse_env import EpisodeError, View, WarehouseVectorEnv
+from warehouse_env.api.messages import joined
 from warehouse_env.support.jit import Array
 
 
@@ -40,7 +41,7 @@ class DrivenEnv(gymnasium.Env[Any, Any]):
         super().reset(seed=None if seed is None else int(seed))
         self._terminated = self._truncated = False
         seed = int(self.np_random.integers(2**62)) if seed is None else seed
-        self._driver.policy.reset(self._shown_at_reset(), seed=seed)
+        self._driver.reset(self._shown_at_reset(), seed=seed)
 
     def _shown_at_reset(self) -> View:
         return self.view()
@@ -50,8 +51,10 @@ class DrivenEnv(gymnasium.Env[Any, Any]):
         if self._terminated or self._truncated:
             raise EpisodeError("The episode has ended: call reset() before the next step().")
 
-    def _advance(self, routes: Array) -> Array:
+    def _advance(self, routes: Array, messages: Array) -> Array:
         """One step of the warehouse. Returns each robot's reward."""
-        self._observations, rewards, terminated, truncated, self._infos = self._envs.step(routes)
+        self._observations, rewards, terminated, truncated, self._infos = self._envs.step(
+            joined(routes, messages)
+        )
         self._terminated, self._truncated = bool(terminated[0]), bool(truncated[0])
         return rewards

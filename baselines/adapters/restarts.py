@@ -37,7 +37,7 @@ def warehouses_of(envs: Any) -> WarehouseVectorEnv:
     return inner
 
 
-def restarting_step(envs: Any, actions: Array) -> Step:
+def restarting_step(envs: Any, actions: Any) -> Step:
     observations, rewards, terminated, truncated, infos = envs.step(actions)
     frame, ended = Observed(observations, infos["action_mask"]), terminated | truncated
     if not ended.any():
@@ -49,7 +49,11 @@ def restarting_step(envs: Any, actions: Array) -> Step:
     elif ended.all():
         # Copied, since a wrapper may reuse its buffer in the step that restarts them.
         final = Observed(row_of(observations, ended), frame.masks)
-        observations, *_, infos = envs.step(np.zeros_like(actions))
+        observations, *_, infos = envs.step(
+            {name: np.zeros_like(part) for name, part in actions.items()}
+            if isinstance(actions, dict)
+            else np.zeros_like(actions)
+        )
         frame = Observed(observations, infos["action_mask"])
     else:
         raise ValueError(_APART)

@@ -10,9 +10,12 @@ from baselines.adapters.driven import DrivenEnv
 from baselines.policy.driver import Driver
 from baselines.policy.rows import row_of
 from warehouse_env import View
+from warehouse_env.api.messages import split_named
 from warehouse_env.api.spaces import as_routes_one_by_one
 from warehouse_env.sensing.obstacle import Obstacle
 from warehouse_env.support.jit import Array
+
+_LEARNER = "the learner"
 
 
 class RobotEnv(DrivenEnv):
@@ -51,10 +54,11 @@ class RobotEnv(DrivenEnv):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self._check_running()
-        (route,) = as_routes_one_by_one([action], ["the learner"], self.settings.route_length)
-        routes = self._driver.routes(self._shown(route), self._observations)
-        routes[self.robot] = route
-        reward = float(self._advance(routes)[self.robot])
+        moves, message = split_named({_LEARNER: action}, [_LEARNER], self.settings.message_size)
+        (route,) = as_routes_one_by_one(moves.values(), [_LEARNER], self.settings.route_length)
+        routes, messages = self._driver.decide(self._shown(route), self._observations)
+        routes[self.robot], messages[self.robot] = route, message[0]
+        reward = float(self._advance(routes, messages)[self.robot])
         observation, info = self._seen()
         return observation, reward, self._terminated, self._truncated, info
 
@@ -64,7 +68,8 @@ class RobotEnv(DrivenEnv):
         return self._infos["action_mask"][self.robot].ravel().astype(bool)
 
     def _shown_at_reset(self) -> View:
-        self._obstacle = Obstacle(self.view(), self.robot) if self.give_way else None
+        barred = self.give_way and self.settings.control == "central"
+        self._obstacle = Obstacle(self.view(), self.robot) if barred else None
         return self._shown(np.zeros(1, np.int64))
 
     def _shown(self, route: Array) -> View:
@@ -74,4 +79,6 @@ class RobotEnv(DrivenEnv):
         # Copies, or a replay buffer would keep the whole fleet's arrays alive.
         observation = copy.deepcopy(row_of(self._observations, self.robot))
         mask = self._infos["action_mask"][self.robot].copy()
+        if self.settings.message_size:
+            return observation, {"action_mask": {"move": mask, "message": None}}
         return observation, {"action_mask": mask if mask.ndim == 1 else tuple(mask)}

@@ -4,10 +4,12 @@ import time
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import MultiDiscrete
 from stable_baselines3.common.vec_env import VecEnv
 
 from baselines.adapters.restarts import Step, restarting_step, warehouses_of
 from baselines.policy.rows import row_of
+from baselines.policy.sb3 import from_bits
 from warehouse_env import EpisodeError
 from warehouse_env.support.jit import Array
 
@@ -17,12 +19,13 @@ class SB3VecEnv(VecEnv):
 
     `envs` is a `warehouse_env.vector_env`, or a Gymnasium vector wrapper of one. Episodes are
     logged as by `VecMonitor`. Attributes and methods are those of `envs`, which all slots share.
+    With messages, an action is a move and then a bit for each number, which is sent as -1 or 1.
     """
 
     def __init__(self, envs: Any) -> None:
-        warehouses_of(envs)
-        self.envs = envs
-        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self.envs, self._bits = envs, warehouses_of(envs).settings.message_size
+        actions = MultiDiscrete([5] + [2] * self._bits) if self._bits else envs.single_action_space
+        super().__init__(envs.num_envs, envs.single_observation_space, actions)
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._blank: list[dict[str, Any]] = []
         self._masks: Array | None = None
@@ -39,7 +42,7 @@ class SB3VecEnv(VecEnv):
         return observations
 
     def step_async(self, actions: Array) -> None:
-        self._actions = actions
+        self._actions = from_bits(actions) if self._bits else actions
 
     def step_wait(self) -> tuple[Any, Array, Array, list[dict[str, Any]]]:
         step = restarting_step(self.envs, self._actions)
@@ -53,7 +56,10 @@ class SB3VecEnv(VecEnv):
         """(slots, 5 * route_length) bool, as `MaskablePPO` takes them."""
         if self._masks is None:
             raise EpisodeError("There is no episode yet: call reset() first.")
-        return self._masks.reshape(self.num_envs, -1).astype(bool)
+        masks = self._masks.reshape(self.num_envs, -1).astype(bool)
+        return (
+            np.pad(masks, ((0, 0), (0, 2 * self._bits)), constant_values=1) if self._bits else masks
+        )
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
         """`action_masks` gives each slot its own. Any other method runs once."""

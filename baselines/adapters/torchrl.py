@@ -57,7 +57,11 @@ class TorchRLEnv(EnvBase):
         return self._packed(frame, *np.zeros((2, self._shape[0]), bool))
 
     def _step(self, tensordict: TensorDict) -> TensorDict:
-        actions = tensordict.get(("agents", "action")).flatten(0, 1).numpy(force=True)
+        actions = tensordict.get(("agents", "action")).flatten(0, 1)
+        if isinstance(actions, torch.Tensor):
+            actions = actions.numpy(force=True)
+        else:  # moves and messages
+            actions = {name: part.numpy(force=True) for name, part in actions.items()}
         step, robots = restarting_step(self.envs, actions), self._shape[1]
         frame, self._restarted = step.frame, None
         if step.final is not None:

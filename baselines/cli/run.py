@@ -1,7 +1,7 @@
 """`fleetgym run` and `fleetgym replay`."""
 
 import json
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +14,7 @@ from baselines.compare.experiment.domains import domain_of, domains
 from baselines.compare.experiment.plan import Run, plan_runs
 from baselines.compare.report.formats import show
 from baselines.compare.report.tables import Table, number
-from baselines.compare.running.episode import PolicyError, play
+from baselines.compare.running.episode import PolicyError, play, prepare
 from baselines.compare.running.stopwatch import Stopwatch
 from baselines.replay import Recorder, Replay
 from baselines.replay.files import read_replay
@@ -95,9 +95,11 @@ def _play(run: Run, record: bool) -> tuple[dict[str, Any], Replay | None]:
             recorder = recorder or Recorder(camera(env))
             recorder.capture()
 
-    with closing(run.case.make()) as env:
+    with ExitStack() as stack:
         try:
-            measured = play(run, env, Stopwatch(), on_step)
+            player = prepare(run, watch := Stopwatch())
+            env = stack.enter_context(closing(player.env))
+            measured = play(run, player, watch, on_step)
         except PolicyError as error:
             raise PolicyError(f"{run.policy.label} failed {error}") from None
         if env.render_mode == "ansi":

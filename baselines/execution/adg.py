@@ -169,3 +169,15 @@ def remaining_paths(adg: Adg, robots: Array, step: int) -> Array:
                 number += node(adg, robot, number + 1).step + cursor.late <= step + later
             paths[row, later] = node(adg, robot, number).cell
     return paths
+
+
+@kernel
+def released_trails(adg: Adg, robots: Array, known: Array, delays: Array, trails: Array) -> None:
+    """Fill a query's `delays` and `trails`. A silent robot has most likely driven on."""
+    for agent, robot in enumerate(robots):
+        cursor = adg.cursors[robot]
+        left = cursor.released - cursor.done - known[robot].age
+        delay = delays[agent] = min(max(left, 0), trails.shape[1])
+        for later in range(trails.shape[1]):
+            number = cursor.released - delay + later
+            trails[agent, later] = node(adg, robot, number).cell if later < delay else NOWHERE

@@ -9,6 +9,7 @@ from baselines.search.query import NO_WINDOW
 from warehouse_env import View
 from warehouse_env.layout.grid import NOWHERE
 
+_ROUTE_LENGTH = 8
 _ONE_SHOT_BUDGET = 20_000_000
 _DEAD_ENDS = {
     "off": DeadEnds.OFF,
@@ -16,6 +17,17 @@ _DEAD_ENDS = {
     "blind": DeadEnds.POCKETS,
     "corridors": DeadEnds.CORRIDORS,
 }
+
+
+def choose_interface(planner: Planner) -> dict[str, int]:
+    """Routes, unless an option asks for a way of execution that has only single moves."""
+    options = planner.options
+    by_graph = options.traffic == "graph" or (
+        options.traffic == "auto" and options.window is not None
+    )
+    if not by_graph or options.silent_robots == "trust":
+        return {}
+    return {"route_length": min(max(_ROUTE_LENGTH, options.route_moves or 0), 32)}
 
 
 def choose_setup(planner: Planner, view: View, seed: int | None) -> Setup:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from baselines.execution.adg import commit, new_adg, remaining_paths, with_capacity
+from baselines.execution.adg import commit, new_adg, released_trails, remaining_paths, with_capacity
 from baselines.execution.back_off import BackOff
-from baselines.execution.defaults import choose_rules, choose_setup
+from baselines.execution.defaults import choose_interface, choose_rules, choose_setup
 from baselines.execution.monitor import Need, new_execution_monitor, read_reports
 from baselines.execution.options import DEFAULT_WINDOW
 from baselines.execution.planner import Planner
@@ -34,9 +34,12 @@ _ROUTE_MOVES = ((0.35, 5), (0.15, 4), (0.04, 3), (0.002, 2), (0.0, 1))
 class Executor(ArrayPolicy):
     """A policy that holds a planner, and keeps its plans safe and current."""
 
+    controls = ("central",)
+
     def __init__(self, planner: Planner) -> None:
         self.planner, self.options = planner, planner.options
         self.__name__ = type(planner).__name__
+        self.interface = choose_interface(planner)
         self._shape: tuple[object, ...] = ()
 
     def reset(self, view: View, seed: int | None = None) -> None:
@@ -160,6 +163,13 @@ class Executor(ArrayPolicy):
             ~planned & (view.lease == Lease.LIVE.value) & self._rules.coordinated
         ).nonzero()
         fixed = starts[others, None] if everyone else remaining_paths(self._adg, others, view.step)
+        lookahead = self._lookahead(view)
+        delays, trails = (
+            np.zeros(len(robots), int),
+            np.empty((len(robots), lookahead - 1), np.int32),
+        )
+        if lookahead > 1:
+            released_trails(self._adg, robots, view.robots, delays, trails)
         return Query(
             robots=robots,
             starts=starts[robots],
@@ -167,11 +177,13 @@ class Executor(ArrayPolicy):
             waited=view.step - self._progress.away_since[robots],
             rests=aims["rests"][robots],
             stuck=self._progress.trips["stuck"][robots],
+            delays=delays,
             fixed=fixed,
+            trails=trails,
             pockets=self._pockets.cells,
             crowded=self._rules.frees_stuck and len(robots) > self._pockets.core_size,
             window=self._rules.horizon,
-            lookahead=self._lookahead(view),
+            lookahead=lookahead,
             budget=self._setup.budget,
             key=self._setup.random.bit_generator.random_raw() >> 1,
         )

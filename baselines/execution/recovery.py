@@ -37,7 +37,7 @@ def around(query: Query, paths: Array, group: Array) -> Query:
     """The query for the other agents."""
     own = {
         name: getattr(query, name)[~group]
-        for name in ("robots", "starts", "goals", "waited", "rests", "stuck")
+        for name in ("robots", "starts", "goals", "waited", "rests", "stuck", "delays", "trails")
     }
     fixed = np.concatenate([padded(query.fixed, paths.shape[1]), paths[group]])
     return query._replace(**own, fixed=fixed)

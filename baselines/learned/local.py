@@ -8,18 +8,18 @@ from baselines.learned.surroundings import (
     ACTIONS,
     AREA,
     IN_PLANE,
-    SIDE,
     SIZE,
     Frames,
     window_cell,
     within,
 )
 from baselines.planners.flow.guidance_graph import STEP
+from baselines.planners.onboard.senses import RADIUS, SHIFTS, SIDE
 from warehouse_env.config.observation_layout import PLANES
-from warehouse_env.layout.distances import Distances
-from warehouse_env.layout.grid import NOWHERE, OFFSETS
+from warehouse_env.layout.distances import Distances, steps_from, table_row
+from warehouse_env.layout.grid import NOWHERE
 from warehouse_env.layout.motion import action_between
-from warehouse_env.support.jit import Array, Record, inlined, kernel, records
+from warehouse_env.support.jit import Array, Record, inlined, kernel, records, signed
 
 _NEAR = within(3)
 _SEEN_AT = 4 * _NEAR
@@ -28,7 +28,7 @@ _CAME_AT = _TRIED_AT + 5
 _STOOD_AT = _CAME_AT + 5
 LOCAL_SIZE = _STOOD_AT + 1
 _ROBOTS_AT = PLANES.index("robots") * AREA
-_SHIFTS = np.array(OFFSETS) @ (SIDE, 1)  # in a plane, for each action
+_COSTS_AT = PLANES.index("cost_to_go") * AREA
 _LONG_STAND = 8  # steps
 LAST_STEP = records(cell=np.int32, stood=np.int32, tried=np.int64)
 
@@ -40,10 +40,30 @@ class Memory(NamedTuple):
     seen: Array  # (robots, AREA) the plane of robots in its last observation
 
 
-def new_memory(cells: Array) -> Memory:
-    last = np.zeros(len(cells), LAST_STEP)
-    last["cell"] = cells
-    return Memory(last, np.zeros((len(cells), AREA), np.float32))
+def new_memory(robots: int) -> Memory:
+    last = np.zeros(robots, LAST_STEP)
+    last["cell"] = NOWHERE
+    return Memory(last, np.zeros((robots, AREA), np.float32))
+
+
+@kernel
+def price_by_lanes(lanes: Distances, per_cost: float, width: int, own: Array, rows: Array) -> None:
+    """Replace the costs to go in each observation by those under the lanes, as `Observer` would."""
+    for number, robot in enumerate(own):
+        if robot.cell == NOWHERE:
+            continue
+        row, table = rows[number], table_row(lanes, robot.goal)
+        here = steps_from(lanes, table, robot.cell)
+        for place in IN_PLANE[0]:
+            cell = (
+                robot.cell
+                + (signed(place) // SIDE - RADIUS) * width
+                + signed(place) % SIDE
+                - RADIUS
+            )
+            if row[place] < 1 and 0 <= cell < len(lanes.slots):
+                further = (steps_from(lanes, table, cell) - here) * per_cost / (2 * RADIUS)
+                row[_COSTS_AT + place] = max(min(further, 1.0), -1.0)
 
 
 @kernel
@@ -79,9 +99,10 @@ def _recall(
     memory: Memory, frame: int, guidance: Distances, number: int, known: Record, out: Array
 ) -> None:
     last = memory.last[number]
+    last.cell = known.cell if last.cell == NOWHERE else last.cell
     came = action_between(guidance.graph.neighbours, last.cell, known.cell)
     for place in range(_NEAR):
-        out[_SEEN_AT + place] = memory.seen[number, IN_PLANE[frame, place] + _SHIFTS[came]]
+        out[_SEEN_AT + place] = memory.seen[number, IN_PLANE[frame, place] + SHIFTS[came]]
     for action in range(5):
         out[_TRIED_AT + action] = ACTIONS[frame, action] == last.tried
         out[_CAME_AT + action] = ACTIONS[frame, action] == came

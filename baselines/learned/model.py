@@ -42,12 +42,19 @@ class Model:
         write_tensors(path, tensors, about)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], name: str, observation: Mapping[str, Any]) -> Self:
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        name: str,
+        observation: Mapping[str, Any],
+        *older: Mapping[str, Any],
+    ) -> Self:
         """Refuses a file that is damaged, or made for another model or observation layout."""
         path = user_path(path)
         tensors, about = read_tensors(path)
         if "curve" in about:
             raise FileError(path, f"is a checkpoint of training; the weights end in {SUFFIX}")
+        observation = next((each for each in older if each == about["observation"]), observation)
         check_made_for(path, about, name, observation)
         layers = tuple(
             (

@@ -11,7 +11,8 @@ from baselines.execution.executor import Executor, executed
 from baselines.planners.stepwise import Stepwise, StepwiseOptions
 from baselines.policy.batched import BatchedPolicy
 from baselines.policy.building import build, label_of
-from baselines.policy.protocol import Policy, as_actions
+from baselines.policy.interface import interface_of, wrong_control
+from baselines.policy.protocol import Policy, as_actions, check_warehouse
 from baselines.search.query import Query
 from warehouse_env import View
 from warehouse_env.support.jit import Array
@@ -37,7 +38,7 @@ class _GivenScores(Stepwise):
     def default_window(self, view: View) -> int:
         return 1
 
-    def preferences(self, query: Query, cells: Array, view: View) -> Array:
+    def preferences(self, query: Query, cells: Array, view: View, ahead: int) -> Array:
         scores = self.wishes[query.robots]
         # A silent robot is planned from where its last command ends, not from where it wished.
         scores[cells != view.cells[query.robots]] = _ONE_HOT[0]
@@ -51,14 +52,21 @@ class Shield:
     goal first. The result has no safety stop under any mix of faults.
     """
 
+    controls = ("central",)
+
     def __init__(self, policy: Any, **options: Any) -> None:
         built = isinstance(policy, Policy) and not isinstance(policy, type)
         self.policy = policy if built else build(policy)
         self._given = _GivenScores(**options)
         self._executor = Executor(self._given)
         self.__name__ = f"shielded {label_of(policy)}"
+        asked = interface_of(self.policy)
+        self.interface = {
+            name: asked[name] for name in ("observation", "view_radius") if name in asked
+        }
 
     def reset(self, view: View, seed: int | None = None) -> None:
+        check_warehouse(self, view)
         self._executor.reset(view, seed)
         self.policy.reset(view, seed)
 
@@ -86,6 +94,8 @@ class VectorShield(VectorWrapper):
         super().__init__(envs)
         if envs.unwrapped.settings.route_length > 1:
             raise ValueError("The shield takes one move a step: it needs route_length=1.")
+        if envs.unwrapped.settings.control == "onboard":
+            raise wrong_control(self, "onboard")
         self._options = options
         self._executors = BatchedPolicy(envs, executed(_GivenScores), **options)
 

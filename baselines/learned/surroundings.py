@@ -9,15 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.planners.flow.guidance_graph import STEP
-from warehouse_env import Action
+from baselines.planners.onboard.senses import RADIUS, SIDE
+from warehouse_env import Action, Layout
 from warehouse_env.config.observation_layout import OWN_STATE, PLANES
 from warehouse_env.layout.distances import Distances, steps_from, table_row
 from warehouse_env.layout.grid import NOWHERE, OFFSETS
 from warehouse_env.layout.motion import onward
 from warehouse_env.support.jit import Array, Record, inlined, kernel, signed
 
-RADIUS = 5
-SIDE = 2 * RADIUS + 1
 # The cells within RADIUS moves of an open floor, nearest first.
 _CELLS = sorted(
     (
@@ -59,11 +58,12 @@ class Frames(NamedTuple):
     of_robot: Array  # (robots,) from 0 to 7
     allowed: Array  # (robots, 5) bool, in its frame: legal, and into no bay but its goal
     shifts: Array  # (8, cells) from a robot's cell to each of its window
+    cells: int
 
 
-def new_frames(robots: int, width: int) -> Frames:
-    shifts = _TRUE_OFFSETS @ (width, 1)
-    return Frames(np.zeros(robots, np.int64), np.ones((robots, 5), np.bool_), shifts)
+def new_frames(robots: int, layout: Layout) -> Frames:
+    shifts = _TRUE_OFFSETS @ (layout.width, 1)
+    return Frames(np.zeros(robots, np.int64), np.ones((robots, 5), np.bool_), shifts, layout.size)
 
 
 @kernel
@@ -142,4 +142,5 @@ def _write_goal(guidance: Distances, table: int, known: Record, out: Array) -> N
 def window_cell(frames: Frames, number: int, cell: int, place: int, inputs: Array) -> int:
     """The cell at a place of a robot's window; NOWHERE if it is blocked, or off the map."""
     shift = frames.shifts[frames.of_robot[number], place]
-    return NOWHERE if inputs[number, place] == 1 else cell + shift
+    inside = inputs[number, place] != 1 and 0 <= cell + shift < frames.cells
+    return cell + shift if inside else NOWHERE

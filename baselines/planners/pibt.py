@@ -32,6 +32,8 @@ class Pibt(Planner):
 
     def plan(self, query: Query, distances: Distances, view: View) -> Array:
         steps = _LONGEST_ROLLOUT if query.window == NO_WINDOW else query.window
+        if view.task != "orders" and self.options.window == "auto":
+            steps = min(steps, query.lookahead + self.setup.period - 1)  # no more can be released
         return roll_out(self._pibt, query, distances, steps)
 
 

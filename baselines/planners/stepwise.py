@@ -28,8 +28,8 @@ class Stepwise(Planner):
     looks_past_goal = False
     wait_cost: ClassVar[int] = 1  # on the scale of the guidance's moves
 
-    def preferences(self, query: Query, cells: Array, view: View) -> Array:
-        """(agents, 5) float32: a score for each move from these cells. Higher is tried first."""
+    def preferences(self, query: Query, cells: Array, view: View, ahead: int) -> Array:
+        """(agents, 5) float32: a score for each move, some steps `ahead`. Higher is tried first."""
         raise NotImplementedError
 
     def default_window(self, view: View) -> int:
@@ -53,8 +53,8 @@ class Stepwise(Planner):
         cells = np.empty((self.steps_to_plan(query) + 1, len(query.starts)), np.int32)
         cells[0] = query.starts
         for step in range(len(cells) - 1):
-            line_up(self.shield, distances, query, cells[step])
-            scores = self.preferences(query, cells[step], view)
+            line_up(self.shield, distances, query, cells[step], step)
+            scores = self.preferences(query, cells[step], view, step)
             move(self.shield, distances, query, scores, cells[step + 1])
         return cells.T
 

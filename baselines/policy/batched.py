@@ -6,6 +6,7 @@ import numpy as np
 
 from baselines.policy.driver import Driver
 from warehouse_env import WarehouseVectorEnv
+from warehouse_env.api.messages import joined
 from warehouse_env.support.jit import Array
 
 
@@ -26,14 +27,14 @@ class BatchedPolicy:
         self._seeds = np.random.default_rng(seed)
         self._steps = [np.inf] * len(self.policies)
 
-    def act(self, observations: Any = None) -> Array:
-        """An action for each slot. Planners and shipped agents need no `observations`."""
-        routes = np.concatenate([self._routes(w, observations) for w in range(len(self.policies))])
-        return routes if routes.shape[1] > 1 else routes[:, 0]
+    def act(self, observations: Any = None) -> Any:
+        """An action for each slot. Centrally, built-in policies need no `observations`."""
+        decided = (self._decide(w, observations) for w in range(len(self.policies)))
+        return joined(*map(np.concatenate, zip(*decided, strict=True)))
 
-    def _routes(self, warehouse: int, observations: Any) -> Array:
+    def _decide(self, warehouse: int, observations: Any) -> tuple[Array, Array]:
         view, driver = self._envs.view(warehouse), self._drivers[warehouse]
         if view.step == 0 or view.step < self._steps[warehouse]:
-            driver.policy.reset(view, seed=int(self._seeds.integers(2**62)))
+            driver.reset(view, seed=int(self._seeds.integers(2**62)))
         self._steps[warehouse] = view.step
-        return driver.routes(view, observations, warehouse * len(view.agents))
+        return driver.decide(view, observations, warehouse * len(view.agents))

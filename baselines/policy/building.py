@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from baselines.policy import sb3
+from baselines.policy.interface import interface_of
 from baselines.policy.own_code import is_reference, resolve
 from baselines.policy.protocol import Policy
 from baselines.policy.registry import make
@@ -53,7 +54,7 @@ def split_options(text: str) -> tuple[str, dict[str, Any]]:
 
 def unwrapped(policy: Any) -> Any:
     is_model = hasattr(policy, "predict") and hasattr(policy, "policy")
-    return sb3.SharedModel(policy.policy) if is_model else policy
+    return sb3.SharedModel(policy.policy, interface=interface_of(policy)) if is_model else policy
 
 
 def check_usable(name: str, target: Any, options: Mapping[str, Any]) -> None:
@@ -95,10 +96,15 @@ def _as_policy(target: Any, options: Mapping[str, Any]) -> Policy:
     if arguments := len(_needed(target, options)):
         if list(inspect.signature(target).parameters)[1:2] == ["view"] and "view" not in options:
             arguments = 2  # though it has a default
-        return _Function(functools.partial(target, **options), arguments)
+        return _Function(functools.partial(target, **options), arguments, interface_of(target))
     made = target(**options)
     check_usable(f"What {target.__name__} returned", made, {})
-    return made if isinstance(made, Policy) else _as_policy(made, {})
+    policy: Any = made if isinstance(made, Policy) else _as_policy(made, {})
+    if (asked := interface_of(target) if inspect.isfunction(target) else {}) and not interface_of(
+        policy
+    ):
+        policy.interface = asked
+    return policy
 
 
 @dataclass
@@ -107,6 +113,7 @@ class _Function:
 
     function: Callable[..., Any]
     arguments: int
+    interface: Mapping[str, Any]
 
     def reset(self, view: Any, seed: int | None = None) -> None:
         pass

@@ -1,8 +1,10 @@
 """What a policy is."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, Protocol, runtime_checkable
 
+from baselines.policy.interface import wrong_control
 from warehouse_env import View
 from warehouse_env.support.jit import Array
 
@@ -12,6 +14,8 @@ class Policy(Protocol):
     """Drives a whole fleet from observations and the coordinator's view.
 
     A policy may also have `counters() -> dict[str, float]`; they are shown beside the metrics.
+    Its `interface`, if it has one, maps some of `control`, `route_length`, `observation`,
+    `view_radius` and `message_size` to the values that suit it.
     A registered class or factory has a one-line docstring, takes its options as keywords, and names
     the environment that it drives in a `domain` attribute ("warehouse" if absent).
     """
@@ -25,6 +29,8 @@ class Policy(Protocol):
 
 class ArrayPolicy:
     """A warehouse policy that needs only the view, and decides for the whole fleet in one array."""
+
+    interface: Mapping[str, Any] = MappingProxyType({})
 
     def routes(self, view: View) -> Array:
         """(robots, route_length) This step's actions."""
@@ -44,3 +50,5 @@ def check_warehouse(policy: object, view: object) -> None:
     if not isinstance(view, View):
         name, given = getattr(policy, "__name__", type(policy).__name__), type(view).__name__
         raise ValueError(f"{name} drives warehouses: it needs their view, not a {given}.")
+    if view.control not in getattr(policy, "controls", [view.control]):
+        raise wrong_control(policy, view.control)

@@ -17,8 +17,9 @@ BUILT_IN = {
     "pibt": "baselines.planners.pibt:pibt",
     "flow": "baselines.planners.flow.planner:flow",
     "lacam": "baselines.planners.lacam:lacam",
+    "right_of_way": "baselines.planners.onboard.right_of_way:RightOfWay",
     "learned": "baselines.learned.drivers:learned",
-    "learned_local": "baselines.learned.drivers:LearnedLocal",
+    "learned_local": "baselines.learned.onboard:LearnedLocal",
 }
 _POLICIES = Plugins("policy", "fleetgym.policies", BUILT_IN)
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from baselines.policy.rows import stacked
+from baselines.policy.rows import action_masks, stacked
+from warehouse_env.config.settings import INTERFACE
 from warehouse_env.support.files.reading import check_file
 
 
@@ -25,8 +26,19 @@ def check_model_file(path: Path) -> None:
         raise ValueError(f"{path} needs Stable-Baselines3: pip install stable-baselines3")
 
 
-def load_model(path: Path, deterministic: bool = True) -> SharedModel:
-    """The network of any algorithm. The file holds pickles, so loading it can run code."""
+def load_model(
+    path: Path,
+    deterministic: bool = True,
+    control: str | None = None,
+    route_length: int | None = None,
+    observation: str | None = None,
+    view_radius: int | None = None,
+    message_size: int | None = None,
+) -> SharedModel:
+    """The network of any algorithm. The file holds pickles, so loading it can run code.
+
+    Its interface is the model's `interface` attribute as it was saved, and then these settings.
+    """
     from stable_baselines3.common.save_util import load_from_zip_file
 
     saved, weights, _ = load_from_zip_file(path, device="cpu")
@@ -34,13 +46,27 @@ def load_model(path: Path, deterministic: bool = True) -> SharedModel:
     spaces = saved["observation_space"], saved["action_space"]
     network = saved["policy_factory"](*spaces, lambda _: 0.0, **saved["policy_kwargs"])
     network.load_state_dict(weights["policy"])
-    return SharedModel(network, deterministic)
+    stated = zip(
+        INTERFACE, (control, route_length, observation, view_radius, message_size), strict=True
+    )
+    interface = saved.get("interface", {}) | {
+        name: value for name, value in stated if value is not None
+    }
+    return SharedModel(network, deterministic, interface)
+
+
+def from_bits(actions: Any) -> dict[str, Any]:
+    """Stable-Baselines3 has no dict actions, so a model chooses a move and then a bit a number."""
+    return {"move": actions[:, 0], "message": 2 * actions[:, 1:].astype(np.float32) - 1}
 
 
 class SharedModel:
     """One batch a step. A maskable model gets the view's masks; a recurrent one keeps its state."""
 
-    def __init__(self, network: Any, deterministic: bool = True) -> None:
+    def __init__(
+        self, network: Any, deterministic: bool = True, interface: Mapping[str, Any] | None = None
+    ) -> None:
+        self.interface = dict(interface or {})
         self._network, self._deterministic = network, deterministic
         self._maskable = "action_masks" in inspect.signature(network.predict).parameters
         self._state = None
@@ -54,13 +80,19 @@ class SharedModel:
         rows = [observations.get(agent, filler) for agent in view.agents]
         extras = {}
         if self._maskable and hasattr(view, "action_masks"):
-            later_moves = 5 * (int(np.prod(self._network.action_space.shape)) - 1)
-            masks = np.pad(view.action_masks, ((0, 0), (0, later_moves)), constant_values=1)
+            later = int(np.sum(getattr(self._network.action_space, "nvec", 5))) - 5
+            masks = np.pad(
+                action_masks(observations, view), ((0, 0), (0, later)), constant_values=1
+            )
             extras["action_masks"] = masks.astype(bool)
         actions, self._state = self._network.predict(
             self._batch(rows), state=self._state, deterministic=self._deterministic, **extras
         )
-        named = zip(view.agents, actions.tolist(), strict=True)
+        chosen = actions.tolist()
+        if getattr(view, "message_size", 0) and actions.ndim > 1:
+            moves, messages = from_bits(actions).values()
+            chosen = [{"move": a, "message": m} for a, m in zip(moves, messages, strict=True)]
+        named = zip(view.agents, chosen, strict=True)
         return {agent: action for agent, action in named if agent in observations}
 
     def _batch(self, rows: list[Any]) -> Any:

@@ -17,7 +17,9 @@ class Query(NamedTuple):
     waited: Array  # (agents,) steps since it was last on its goal, or was given it
     rests: Array  # (agents,) whether it will stay on its goal, and not get another there
     stuck: Array  # (agents,) whether it has gone too long without progress
+    delays: Array  # (agents,) steps until its released moves are likely to bring it to its start
     fixed: Array  # (others, steps) timed paths to keep clear of; each stays on its last cell
+    trails: Array  # (agents, lookahead - 1) its cell at each step from now until then, or -1
     pockets: Array  # (cells,) POCKET
     crowded: bool  # the agents outnumber the cells of the core, so all must clear their ways
     window: int  # steps that must be free of conflicts, or NO_WINDOW

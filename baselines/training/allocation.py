@@ -88,10 +88,10 @@ def record_trips(model: Model, policy: str, rng: np.random.Generator, **settings
         1, allocator=recorder.cost, observation="compact", max_cycles=steps, **settings
     )
     envs.reset(seed=(seed := int(rng.integers(FIRST_SEED, 2**62))))
-    driver.policy.reset(view := envs.view(), seed=seed)
+    driver.reset(view := envs.view(), seed)
     recorder.note(view)
     while view.step < _STEPS or (recorder.under_way and view.step < steps):
-        envs.step(driver.routes(view))
+        envs.step(driver.decide(view)[0])
         recorder.note(view := envs.view())
     return recorder.trips(view)
 

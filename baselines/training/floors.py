@@ -97,3 +97,12 @@ def draw_settings(rng: np.random.Generator, most_crowded: float, orders: bool) -
             "rescue_steps": 60,
         }
     return {"map": floor, "robots": max(robots, 1)} | work | faults
+
+
+def draw_radio(rng: np.random.Generator, message_size: int) -> dict[str, Any]:
+    """For robots that decide on board: clean, lossy or in bursts, and now and then no messages."""
+    return {
+        "message_loss": rng.uniform(0, 0.7) * (rng.random() < 0.5),
+        "burst_steps": int(rng.choice([1, 1, 4, 12])),
+        "message_size": message_size * (rng.random() < 0.85),
+    }

@@ -30,8 +30,8 @@ class _Teacher(Flow):
         super().reset(view, setup)
         self.wishes = np.zeros(len(view.agents), np.int64)
 
-    def preferences(self, query: Query, cells: Array, view: View) -> Array:
-        scores = super().preferences(query, cells, view)
+    def preferences(self, query: Query, cells: Array, view: View, ahead: int) -> Array:
+        scores = super().preferences(query, cells, view, ahead)
         self.wishes[query.robots] = scores.argmax(axis=1)
         return scores
 

@@ -28,15 +28,15 @@ class Choice(NamedTuple):
     allowed: Array
     logits: Array
     draws: Array  # the logits with noise: the robot tried the highest first
-    deciding: Array  # whether it was heard, and free to move
+    deciding: Array  # whether its choice mattered
 
 
 class PracticeRun:
     """A warehouse that the network drives."""
 
     def __init__(self, recipe: DriverRecipe, settings: dict[str, Any], seed: int) -> None:
-        self.env = parallel_env(observation="compact", **settings)
-        self.env.reset(seed=seed)
+        self.env = parallel_env(**{"observation": "compact"} | settings)
+        self._observations, _ = self.env.reset(seed=seed)
         self.seed, self._recipe, self._rng = seed, recipe, np.random.default_rng(seed)
         self._chosen: tuple[Array, Array, Array, Array] | None = None
         self.learner = recipe.learner(self._choose)
@@ -49,15 +49,16 @@ class PracticeRun:
             if not self.env.agents:
                 return
             view, self._chosen = self.env.view(), None
-            _, rewards, *_ = self.env.step(self.act(view))
+            self._observations, rewards, *_ = self.env.step(self.act(view))
             if self._chosen:  # else no robot could be planned
-                free = (
-                    (view.report_age == 0) & (view.service_left == 0) & (view.lease == Lease.LIVE)
-                )
-                yield view, Choice(*self._chosen, free), np.fromiter(rewards.values(), np.float32)
+                choice = Choice(*self._chosen, self.deciding(view, self._chosen[1]))
+                yield view, choice, np.fromiter(rewards.values(), np.float32)
+
+    def deciding(self, view: View, allowed: Array) -> Array:
+        return (view.report_age == 0) & (view.service_left == 0) & (view.lease == Lease.LIVE)
 
     def act(self, view: View) -> dict[str, Any]:
-        return self._policy.act({}, view)
+        return self._policy.act(self._observations, view)
 
     def _choose(self, inputs: Array, allowed: Array) -> Array:
         with torch.no_grad():
@@ -90,6 +91,10 @@ class DriverRecipe(TrainingRecipe):
     rate: ClassVar[float]  # at the start; it falls to nothing
     minibatch: ClassVar[int]
 
+    def settings(self, world: dict[str, Any], rng: np.random.Generator | None) -> dict[str, Any]:
+        """Of a run to practise on; with no `rng`, of the yardstick."""
+        return world
+
     def lessons(self, run: Any) -> dict[str, Array]:
         """Drive a stretch. Returns arrays with a row for each decision; none if the run is over."""
         raise NotImplementedError
@@ -102,7 +107,7 @@ class DriverRecipe(TrainingRecipe):
         runs = [
             self.run(
                 self,
-                draw_settings(rng, self.most_crowded, orders),
+                self.settings(draw_settings(rng, self.most_crowded, orders), rng),
                 int(rng.integers(FIRST_SEED, 2**62)),
             )
             for orders in [False] * _RUNS_WITH_GOALS + [True] * _RUNS_WITH_ORDERS
@@ -119,7 +124,7 @@ class DriverRecipe(TrainingRecipe):
             ):
                 batch = {name: column.index_select(0, rows) for name, column in lessons.items()}
                 self.descend(self.loss(batch, done), self.rate * (1.01 - done))
-        yardstick = PracticeRun(self, _YARDSTICK, FIRST_SEED)
+        yardstick = PracticeRun(self, self.settings(_YARDSTICK, None), FIRST_SEED)
         for _ in yardstick.drive(_YARDSTICK_STEPS):
             pass
         return {self.plotted: yardstick.env.metrics()["throughput"]}

@@ -1,4 +1,4 @@
-"""`learned_local`: PPO from scratch, on each robot's progress and that of its neighbours."""
+"""`learned_local`: PPO on board, on each robot's progress and that of its neighbours."""
 
 from typing import Any
 
@@ -7,50 +7,68 @@ import torch
 from scipy import ndimage
 from torch import nn
 
-from baselines.learned.drivers import LearnedLocal
+from baselines.learned.intents import MESSAGE_SIZE
+from baselines.learned.onboard import LearnedLocal
 from baselines.planners.flow.guidance_graph import STEP
+from baselines.planners.onboard.senses import OnboardPolicy
 from baselines.training.advantages import advantages_of
+from baselines.training.floors import draw_radio
 from baselines.training.practice import STRETCH_STEPS, Choice, DriverRecipe, PracticeRun, masked
 from baselines.training.recipe import clipped_gain, perceptron
-from warehouse_env import Layout
+from warehouse_env import Layout, View
 from warehouse_env.layout.distances import look_up
 from warehouse_env.layout.grid import NOWHERE
 from warehouse_env.support.jit import Array
 
-_PENALTIES = {"goal": 0, "safety_stop": -0.3}
-_USUAL_COST, _MOST_GAIN = 2 * STEP, 4  # a closure can change cost-to-go by far more than a move
+_STOP_STEPS = (0, 2, 5, 5, 5, 8)
+_STOP_PENALTY, _PENALTY_A_STOP_STEP = 0.3, 0.2  # beyond the progress that it costs
+_USUAL_COST, _MOST_GAIN = 2 * STEP, 4
 _DISCOUNT, _TRACE, _ENTROPY = 0.95, 0.8, 0.015
 _VALUE_SCALE = 5  # brings the critic's outputs near 1
 _NEIGHBOURHOOD = np.add.outer(abs(np.arange(-2, 3)), abs(np.arange(-2, 3)))[None] <= 2
 
 
 class _RewardedRun(PracticeRun):
-    def __init__(self, recipe: DriverRecipe, settings: dict[str, Any], seed: int) -> None:
-        super().__init__(recipe, settings | {"reward_weights": _PENALTIES}, seed)
+    def deciding(self, view: View, allowed: Array) -> Array:
+        return allowed.sum(axis=1) > 1
 
-    def to_go(self, cells: Array, goals: Array) -> Array:
-        """Under the lanes, in usual moves."""
-        found = np.empty(len(goals), np.int64)
-        look_up(
-            self.learner.observer.tables, np.where(cells < 0, goals, cells), goals.copy(), found
-        )
-        return found / _USUAL_COST
+    def gains(self) -> tuple[Array, Array]:
+        """Where each robot last chose, and what its move gained under the lanes, in usual moves."""
+        cells, goals = self.learner.own["cell"].copy(), self.learner.own["goal"].copy()
+        now = self.env.positions() @ (self.env.view().layout.width, 1)
+        present = (cells != NOWHERE) & (now >= 0)
+        ends = np.concatenate([cells[present], now[present]]).astype(np.int32)
+        costs, gains = np.empty(len(ends), np.int64), np.zeros(len(cells), np.float32)
+        look_up(self.learner.tables.distances, ends, np.tile(goals[present], 2), costs)
+        gains[present] = np.subtract(*costs.reshape(2, -1)) / _USUAL_COST
+        return cells, gains.clip(-_MOST_GAIN, _MOST_GAIN)
 
 
 class LocalRecipe(DriverRecipe):
     name, observation = LearnedLocal.name, LearnedLocal.observation
     learner, run = LearnedLocal, _RewardedRun
     widths = 192, 96, 64, 5
-    rounds, noise, most_crowded, rate, minibatch = 240, 1.0, 0.38, 1.2e-3, 2048
+    rounds, noise, most_crowded, rate, minibatch = 240, 1.0, 0.3, 1.2e-3, 2048
 
     def aids(self) -> dict[str, nn.Module]:
         return {"critic": perceptron(self.network[0].in_features, 96, 32, 1)}
 
+    def settings(self, world: dict[str, Any], rng: np.random.Generator | None) -> dict[str, Any]:
+        stop_steps, radio = 5, {"message_size": MESSAGE_SIZE}
+        if rng is not None:
+            stop_steps, radio = int(rng.choice(_STOP_STEPS)), draw_radio(rng, MESSAGE_SIZE)
+        penalty = _STOP_PENALTY + _PENALTY_A_STOP_STEP * stop_steps
+        priced = {
+            "safety_stop_steps": stop_steps,
+            "reward_weights": {"goal": 0, "safety_stop": -penalty},
+        }
+        return world | radio | priced | {**OnboardPolicy.interface}
+
     def lessons(self, run: _RewardedRun) -> dict[str, Array]:
         steps = []
-        for view, choice, penalties in run.drive(STRETCH_STEPS):
-            gains = run.to_go(view.cells, view.goal) - run.to_go(run.env.view().cells, view.goal)
-            steps.append((*choice, view.cells, gains.clip(-_MOST_GAIN, _MOST_GAIN) + penalties))
+        for _, choice, penalties in run.drive(STRETCH_STEPS):
+            cells, gains = run.gains()
+            steps.append((*choice, cells, gains + penalties))
         if len(steps) < 2:
             return {}
         *chosen, cells, rewards = map(np.stack, zip(*steps, strict=True))
@@ -78,7 +96,7 @@ class LocalRecipe(DriverRecipe):
         gain = clipped_gain(ratio, advantages)
         entropy = -(now.exp() * now).sum(1)
         error = (self._values(batch["inputs"]) - batch["returns"]) / _VALUE_SCALE
-        return (error.square() - gain - _ENTROPY * (1 - done / 2) * entropy).mean()
+        return (error.square() - gain - _ENTROPY * (1 - done) * entropy).mean()
 
     def _values(self, inputs: torch.Tensor) -> torch.Tensor:
         return _VALUE_SCALE * self.networks["critic"](inputs)[..., 0]

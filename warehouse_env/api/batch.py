@@ -25,6 +25,7 @@ from warehouse_env.config.problem import CheckedProblem, build_problem
 from warehouse_env.config.settings import MAX_STEPS, Settings
 from warehouse_env.layout.distances import Distances, needs_wide_steps
 from warehouse_env.layout.motion import set_all_access
+from warehouse_env.sensing.messages import cells_in_view
 from warehouse_env.sensing.observations import new_canvas
 from warehouse_env.sensing.own_tables import ViewTables
 from warehouse_env.sensing.view import MapState, View, map_state
@@ -34,6 +35,7 @@ from warehouse_env.support.jit import Array
 from warehouse_env.support.jit.threads import part_of, share_out
 
 ENDED = kernel.SOLVED | kernel.OUT_OF_TIME
+_NO_MESSAGES = np.empty((0, 0, 0), np.float32)
 
 
 class EpisodeError(ValueError, RuntimeError):
@@ -64,7 +66,9 @@ class Batch:
         self.flags = np.zeros(warehouses, np.int64)
         self.columns = 0
         if isinstance(settings.observation, str):
-            self.columns = observation_size(settings.observation, settings.view_radius)
+            self.columns = observation_size(
+                settings.observation, settings.view_radius, settings.message_size
+            )
         self._max_cycles = settings.max_cycles
         self._clear()
 
@@ -77,6 +81,7 @@ class Batch:
         self._views: dict[int, View] = {}
         self._shut: dict[int, MapState] = {}
         self._view_tables: dict[int, ViewTables] = {}
+        self._open_tables: dict[int, Distances] = {}  # of the map with nothing closed
 
     def __getstate__(self) -> dict[str, Any]:
         kept = {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -130,9 +135,9 @@ class Batch:
     def begin(self) -> Outputs:
         return self._advance(kernel.BEGIN_NEW)
 
-    def step(self, actions: Array) -> Outputs:
+    def step(self, actions: Array, messages: Array = _NO_MESSAGES) -> Outputs:
         """The actions must have been checked."""
-        return self._advance(kernel.STEP_ALL, actions)
+        return self._advance(kernel.STEP_ALL, actions, messages)
 
     def observe(self) -> Outputs:
         self.episode(0)
@@ -198,7 +203,7 @@ class Batch:
 
     def _widen(self) -> None:
         """The kernel takes worlds of one type, so one vast map widens every warehouse's tables."""
-        self._wide, self._warehouses, self._shared = True, None, {}
+        self._wide, self._warehouses, self._shared, self._open_tables = True, None, {}, {}
         for index, (problem, seed, world) in self._episodes.items():
             tables = tables_for(problem, None, wide=True)
             world = with_tables(world, tables, world.distances.graph.access)
@@ -209,11 +214,13 @@ class Batch:
         last, self._episodes[index] = self._episodes.get(index), episode
         if last is None or not same_tables(last.problem, problem):
             self._view_tables[index] = ViewTables(problem.layout, problem.table_budget)
+            self._open_tables.pop(index, None)
         settings = problem.settings
         self.robots = settings.robots
         compact, lease = settings.observation == "compact", settings.heartbeat_timeout_steps
         canvas = new_canvas(problem.layout, compact, settings.view_radius, lease, world.distances)
-        single = kernel.listed(kernel.Warehouse(world, canvas, problem.weights))
+        observed = self._observed(index, episode)
+        single = kernel.listed(kernel.Warehouse(world, canvas, problem.weights, observed))
         if self._warehouses is None:
             self._warehouses = single
         else:
@@ -224,7 +231,18 @@ class Batch:
         if episode.problem.cost is not None:
             self._priced.add(index)
 
-    def _advance(self, mode: int, actions: Array | None = None) -> Outputs:
+    def _observed(self, index: int, episode: Episode) -> Distances:
+        """On board, costs to go must not tell of a closure that is out of sight."""
+        problem, _, world = episode
+        if problem.settings.control == "central" or never_shuts(problem.settings):
+            return world.distances
+        if index not in self._open_tables:
+            self._open_tables[index] = tables_for(problem, None, self._wide)
+        return self._open_tables[index]
+
+    def _advance(
+        self, mode: int, actions: Array | None = None, messages: Array = _NO_MESSAGES
+    ) -> Outputs:
         shape = len(self.flags), self.robots
         if actions is None:
             actions = np.zeros((*shape, self.given.route_length), np.int64)
@@ -237,6 +255,9 @@ class Batch:
             flagged = any(
                 share_out(partial(kernel.advance, *arguments), len(self.flags), self.threads)
             )
+        if self.given.message_size:
+            offsets = cells_in_view(self.given.view_radius)
+            kernel.pass_messages(self._warehouses, messages, offsets, rows)
         if mode == kernel.OBSERVE_ONLY:
             return Outputs(rows, masks, rewards, False)
         self._views = {}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from warehouse_env.config.problem import CheckedProblem, build_problem
-from warehouse_env.config.settings import Settings
+from warehouse_env.config.settings import INTERFACE, Settings
 from warehouse_env.config.table_budget import observed_window
 from warehouse_env.layout.distances import Distances, new_distances
 from warehouse_env.layout.motion import new_motion_graph, set_all_access
@@ -89,7 +89,7 @@ def draw_problem(
 
 def check_same_spaces(first: Settings, later: Settings) -> None:
     """A learner reads the spaces once."""
-    for name in ("route_length", "view_radius", "observation"):
+    for name in INTERFACE:
         was, now = getattr(first, name), getattr(later, name)
         if was != now and not (callable(was) and callable(now)):
             raise ValueError(f"{name} is {was!r} in this environment, and cannot become {now!r}.")
@@ -97,7 +97,8 @@ def check_same_spaces(first: Settings, later: Settings) -> None:
 
 def never_shuts(settings: Settings) -> bool:
     """Whether every cell is sure to stay open: none is closed, and no robot is declared dead."""
-    return not (settings.events or settings.fault_rate or settings.message_loss)
+    silences = settings.fault_rate or settings.message_loss or settings.dead_zones
+    return not (settings.events or (silences and settings.control == "central"))
 
 
 def tables_for(

@@ -14,6 +14,7 @@ from warehouse_env.api import spaces
 from warehouse_env.api.batch import ENDED, Batch, EpisodeError, Outputs
 from warehouse_env.api.episode import Snapshot, changes_in
 from warehouse_env.api.kernel import OUT_OF_TIME, SOLVED
+from warehouse_env.api.messages import split_named
 from warehouse_env.config.scenarios import load_settings
 from warehouse_env.config.settings import Settings
 from warehouse_env.render import close_window, render
@@ -41,7 +42,8 @@ class WarehouseEnv(ParallelEnv):
     Actions:
         0 wait, 1 up, 2 down, 3 left, 4 right, from the robot's last reported cell; with
         `route_length` above 1, a route of such moves. A robot given no action waits, and an invalid
-        move becomes a wait.
+        move becomes a wait. With `control="onboard"` a move starts from the true cell, and with
+        `message_size` an action may be `{"move": 2, "message": array}`.
     Observations:
         By default a flat float32 vector: 11 x 11 planes of blocked cells, robots and cost-to-go,
         then the robot's own state. `observation_layout()` names every index.
@@ -73,8 +75,9 @@ class WarehouseEnv(ParallelEnv):
         self._observation_space = spaces.observation_space(self._batch)
         self.observation_spaces = dict.fromkeys(self.possible_agents, self._observation_space)
         # Each robot has its own action space, since each is seeded on its own.
-        action_space = spaces.action_space(self._batch.given.route_length)
-        self.action_spaces = {agent: copy.copy(action_space) for agent in self.possible_agents}
+        action_space = spaces.action_space(self._batch.given)
+        duplicate: Any = copy.deepcopy if self._batch.given.message_size else copy.copy
+        self.action_spaces = {agent: duplicate(action_space) for agent in self.possible_agents}
         self.state_space = Box(0, 1, (state_size(len(self.possible_agents)),), np.float32)
 
     @property
@@ -116,8 +119,12 @@ class WarehouseEnv(ParallelEnv):
         if not self.agents:
             self._batch.episode(0)
             raise EpisodeError("The episode has ended: call reset() before the next step().")
-        routes = spaces.named_routes(actions, self._names, self._batch.given.route_length)
-        outputs = self._batch.step(routes[None])
+        given, messages = self._batch.given, []
+        if given.message_size:
+            actions, sent = split_named(actions, self._names, given.message_size)
+            messages.append(sent[None])
+        routes = spaces.named_routes(actions, self._names, given.route_length)
+        outputs = self._batch.step(routes[None], *messages)
         if self.render_mode == "human":
             self.render()
         observations, infos = self._by_agent(outputs)
@@ -198,11 +205,13 @@ class WarehouseEnv(ParallelEnv):
             self._batch, self._observation_space, outputs.rows
         )
         if isinstance(observations, dict):
-            pairs = zip(observations["grid"], observations["state"], strict=True)
-            observations = [{"grid": grid, "state": state} for grid, state in pairs]
+            parts = zip(*observations.values(), strict=True)
+            observations = [dict(zip(observations, own, strict=False)) for own in parts]
         masks: Iterable[Any] = outputs.masks[0]
         if later_moves := self._batch.given.route_length - 1:
             masks = zip(masks, *[itertools.repeat(_ANY_MOVE)] * later_moves, strict=False)
+        elif self._batch.given.message_size:  # as `action_space.sample` takes it
+            masks = ({"move": mask, "message": None} for mask in masks)
         return self._by_name(observations), self._by_name([{"action_mask": mask} for mask in masks])
 
     def _by_name(self, values: Iterable[Any]) -> dict[str, Any]:

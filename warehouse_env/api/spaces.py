@@ -7,41 +7,63 @@ import numpy as np
 from gymnasium import spaces
 
 from warehouse_env.api.batch import Batch
-from warehouse_env.config.observation_layout import OWN_STATE, PLANES
+from warehouse_env.config.observation_layout import (
+    MESSAGES_HEARD,
+    OWN_STATE,
+    PLANES,
+    observation_layout,
+)
 from warehouse_env.config.settings import Settings
 from warehouse_env.support.jit import Array
 
 
-def action_space(route_length: int) -> spaces.Space[Any]:
-    return spaces.Discrete(5) if route_length == 1 else spaces.MultiDiscrete([5] * route_length)
+def action_space(settings: Settings) -> spaces.Space[Any]:
+    if settings.route_length > 1:
+        return spaces.MultiDiscrete([5] * settings.route_length)
+    if settings.message_size:
+        message = spaces.Box(-1, 1, (settings.message_size,), np.float32)
+        return spaces.Dict({"move": spaces.Discrete(5), "message": message})
+    return spaces.Discrete(5)
 
 
 def observation_space(batch: Batch) -> spaces.Space[Any]:
     settings = batch.given
     if callable(settings.observation):
         return settings.observation_space or _probe_space(settings)
-    side = 2 * settings.view_radius + 1
-    grid = spaces.Box(-1, 1, (len(PLANES), side, side), np.float32)
-    if settings.observation == "dict":
-        own = spaces.Box(-1, 1, (len(OWN_STATE),), np.float32)
-        return spaces.Dict({"grid": grid, "state": own})
-    return (
-        grid if settings.observation == "grid" else spaces.Box(-1, 1, (batch.columns,), np.float32)
-    )
+    bounds = np.ones((1, batch.columns), np.float32)
+    if settings.message_size:  # a message may hold any finite numbers
+        parts = observation_layout(
+            settings.observation, settings.view_radius, settings.message_size
+        )
+        bounds[:, parts["messages"]] = np.inf
+    shaped = _in_form(settings, bounds)
+    if isinstance(shaped, dict):
+        return spaces.Dict({name: spaces.Box(-most[0], most[0]) for name, most in shaped.items()})
+    return spaces.Box(-shaped[0], shaped[0])
 
 
 def shaped_observations(batch: Batch, space: spaces.Space[Any], rows: Array) -> Any:
     """The kernel's rows in the chosen form, with one entry for each robot of each warehouse."""
-    form = batch.given.observation
-    if callable(form):
+    if callable(batch.given.observation):
         made = [_call(batch, index, space.shape) for index in range(len(rows))]
         return np.concatenate(made).astype(space.dtype, copy=False)
-    rows = rows.reshape(-1, batch.columns)
-    if form in ("flat", "compact"):
+    return _in_form(batch.given, rows.reshape(-1, batch.columns))
+
+
+def _in_form(settings: Settings, rows: Array) -> Any:
+    if settings.observation in ("flat", "compact"):
         return rows
-    side = 2 * batch.given.view_radius + 1
-    grid = rows[:, : -len(OWN_STATE)].reshape(-1, len(PLANES), side, side)
-    return grid if form == "grid" else {"grid": grid, "state": rows[:, -len(OWN_STATE) :]}
+    side = 2 * settings.view_radius + 1
+    own_at = len(PLANES) * side * side
+    grid = rows[:, :own_at].reshape(-1, len(PLANES), side, side)
+    if settings.observation == "grid":
+        return grid
+    parts = {"grid": grid, "state": rows[:, own_at : own_at + len(OWN_STATE)]}
+    if settings.message_size:
+        parts["messages"] = rows[:, own_at + len(OWN_STATE) :].reshape(
+            len(rows), MESSAGES_HEARD, -1
+        )
+    return parts
 
 
 def named_routes(actions: Mapping[str, Any], names: list[str], route_length: int) -> Array:
@@ -80,6 +102,8 @@ def as_routes_one_by_one(actions: Any, names: Any, route_length: int) -> Array:
     for name, action in zip(names, actions, strict=True):
         route = as_routes([action], 1, route_length)
         if route is None:
+            if isinstance(action, dict) and "message" in action:
+                raise ValueError(f"{name} sent a message, which needs a message_size above 0.")
             routes_too = f", or a route of {route_length} of them" if route_length > 1 else ""
             raise ValueError(
                 f"The action of {name} is {action!r:.80}, which is outside the action space:"

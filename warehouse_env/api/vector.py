@@ -13,6 +13,7 @@ from warehouse_env.api.batch import Batch, Outputs
 from warehouse_env.api.dispatch import oldest_of_each_pickup
 from warehouse_env.api.episode import Snapshot, changes_in
 from warehouse_env.api.kernel import OUT_OF_TIME, SOLVED
+from warehouse_env.api.messages import split_batched
 from warehouse_env.config.scenarios import load_settings
 from warehouse_env.config.settings import Settings
 from warehouse_env.render import render
@@ -68,7 +69,7 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
             "render_fps": 8,
         }
         self.single_observation_space = spaces.observation_space(self._batch)
-        self.single_action_space = spaces.action_space(self.settings.route_length)
+        self.single_action_space = spaces.action_space(self.settings)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         #: The metrics of each warehouse's last finished episode.
@@ -98,9 +99,13 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         self._batch.episode(0)
+        shape, messages = (self.warehouses, self.robots, -1), []
+        if size := self.settings.message_size:
+            actions, sent = split_batched(actions, self.num_envs, size)
+            messages.append(sent.reshape(shape))
         routes = self._routes(actions)
         self._restart_ended()
-        outputs = self._batch.step(routes.reshape(self.warehouses, self.robots, -1))
+        outputs = self._batch.step(routes.reshape(shape), *messages)
         observations, infos = self._by_slot(outputs)
         terminations, truncations = np.zeros(self.num_envs, bool), np.zeros(self.num_envs, bool)
         if outputs.ended:
@@ -186,6 +191,8 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
         routes = spaces.as_routes(actions, self.num_envs, length)
         if routes is not None:
             return routes
+        if isinstance(actions, Mapping):
+            raise ValueError("Actions are an array; a dict with messages needs a message_size.")
         if np.asarray(actions, object).shape[:1] != (self.num_envs,):
             raise ValueError(f"Expected an array of {self.num_envs} actions, one for each slot.")
         slots = (f"slot {slot}" for slot in range(self.num_envs))

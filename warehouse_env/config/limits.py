@@ -32,7 +32,7 @@ def bytes_needed(settings: Settings, layout: Layout) -> dict[str, int]:
     robots, route, radius = settings.robots, settings.route_length, settings.view_radius
     columns = 0
     if isinstance(settings.observation, str):
-        columns = observation_size(settings.observation, radius)
+        columns = observation_size(settings.observation, radius, settings.message_size)
     canvas = (layout.height + 2 * radius) * (layout.width + 2 * radius)
     return {
         "map cells": 180 * layout.size + 8 * canvas,

@@ -43,6 +43,7 @@ class CheckedProblem:
     task_offsets: Array  # (tasks + 1,) into `goals`; empty for a pool
     depots: Array  # where a repaired robot may return; robot i tries them from index i on
     goal_weights: Array  # (cells,)
+    losses: Array  # (cells,) of messages; empty without dead zones
     schedule: EventSchedule
     cost: Cost | None  # of an allocator that runs outside the kernel
     warehouses: int  # that are stepped side by side
@@ -103,6 +104,7 @@ def build_problem(
         offsets,
         depots,
         weights,
+        _losses(settings, layout),
         schedule,
         cost,
         int(warehouses),
@@ -166,6 +168,22 @@ def _check_connected(layout: Layout, places: Array) -> None:
     lost = stranded(layout, places, main_part(layout, places))
     if len(lost):
         raise ValueError(f"The {layout.describe(lost[0])} is unreachable from the main floor.")
+
+
+def _losses(settings: Settings, layout: Layout) -> Array:
+    """Where zones overlap, the worst counts."""
+    if not settings.dead_zones:
+        return np.empty(0)
+    losses = np.full(layout.kinds.shape, settings.message_loss)
+    for zone in sorted(settings.dead_zones, key=lambda zone: zone.loss):
+        (top, bottom), (left, right) = zone.rows, zone.columns
+        if bottom >= layout.height or right >= layout.width:
+            raise ValueError(
+                f"dead_zones: rows {list(zone.rows)} and columns {list(zone.columns)} reach outside"
+                f" the {layout.height} x {layout.width} map"
+            )
+        losses[top : bottom + 1, left : right + 1] = zone.loss
+    return losses.ravel()
 
 
 def _goal_weights(layout: Layout, goals: Array, task: str) -> Array:

@@ -16,6 +16,8 @@ from warehouse_env.support.validation import Options, as_spelled, lower_names, u
 MAX_STEPS = 10**9
 MAX_EVENTS = 100_000
 MAX_GOALS_REVEALED = 64
+# A policy's own part of the settings. The rest are the world, which is the same for all.
+INTERFACE = ("control", "route_length", "observation", "view_radius", "message_size")
 OBSERVATIONS = ("flat", "grid", "dict", "compact")
 
 
@@ -57,6 +59,12 @@ def _cells(value: Any) -> Any:
     return value
 
 
+def _zones(value: Any) -> Any:
+    if not value or _is_none(value):
+        return ()
+    return (value,) if isinstance(value, Mapping) else value
+
+
 Position = Annotated[tuple[int, int], BeforeValidator(_plain)]
 Positions = Annotated[tuple[Position, ...], BeforeValidator(_cells)]
 Steps = Annotated[int, Field(ge=0, le=MAX_STEPS)]
@@ -79,6 +87,21 @@ class Event(Options):
         return self
 
 
+class DeadZone(Options):
+    """A rectangle where the radio is different. Both ends of `rows` and `columns` are in it."""
+
+    rows: Position
+    columns: Position
+    loss: Probability
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        for name, (first, last) in (("rows", self.rows), ("columns", self.columns)):
+            if not 0 <= first <= last:
+                raise ValueError(f"{name} must be [first, last], from 0, not [{first}, {last}]")
+        return self
+
+
 class RewardWeights(Options):
     """What each happening is worth to the robot that it happens to."""
 
@@ -94,6 +117,9 @@ class RewardWeights(Options):
 Events = Annotated[
     tuple[Annotated[Event, BeforeValidator(_named)], ...],
     BeforeValidator(lambda events: () if not events or _is_none(events) else events),
+]
+DeadZones = Annotated[
+    tuple[Annotated[DeadZone, BeforeValidator(_named)], ...], BeforeValidator(_zones)
 ]
 Weighting = Annotated[
     RewardWeights, BeforeValidator(lambda weights: {} if _is_none(weights) else _named(weights))
@@ -150,6 +176,27 @@ class Settings(Options):
     )
     miss_probability: Probability = Field(0.0, description="A robot misses a step")
     message_loss: Probability = Field(0.0, description="A command or a report is lost")
+    burst_steps: float = Field(
+        1.0,
+        ge=1,
+        le=1000,
+        description="The mean length of an outage of a robot's link; 1 is independent loss",
+    )
+    dead_zones: DeadZones = Field(
+        (),
+        max_length=1000,
+        description="Mappings of `rows`, `columns` (each `[first, last]`) and the `loss` there",
+    )
+    safety_stop_steps: Steps = Field(
+        0, description="Further steps for which a robot stands after a safety stop"
+    )
+    control: Literal["central", "onboard"] = Field(
+        "central",
+        description="`central`: moves are sent by radio. `onboard`: each robot decides for itself",
+    )
+    message_size: int = Field(
+        0, ge=0, le=256, description="With `onboard`, the numbers that a robot may broadcast"
+    )
     route_length: int = Field(1, ge=1, le=32, description="Moves in one command")
     heartbeat_timeout_steps: Steps = Field(
         5, description="A robot that is silent for longer is declared dead"
@@ -201,6 +248,24 @@ class Settings(Options):
             raise ValueError(f"warmup_steps must be below max_cycles ({self.max_cycles})")
         if self.observation_space is not None and not callable(self.observation):
             raise ValueError("observation_space goes with your own observation function")
+        return self
+
+    @model_validator(mode="after")
+    def _fit_the_control(self) -> Self:
+        onboard = self.control == "onboard"
+        if onboard and self.route_length > 1:
+            raise ValueError(
+                "route_length must be 1 with control='onboard': no move is sent by radio"
+            )
+        if onboard and callable(self.observation):
+            raise ValueError(
+                "an observation function reads the coordinator's view, which a robot with"
+                " control='onboard' cannot know"
+            )
+        if self.message_size and not onboard:
+            raise ValueError("message_size needs control='onboard'")
+        if self.message_size and self.observation == "grid":
+            raise ValueError("the grid observation has no room for messages: use 'dict' or 'flat'")
         return self
 
     def given(self) -> dict[str, Any]:

@@ -1,10 +1,10 @@
-"""What each robot sees. All of it comes from what the coordinator knows."""
+"""What each robot sees. All of it comes from the robots' records, and the map around each."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from warehouse_env.config.observation_layout import NEARBY, OWN_STATE
+from warehouse_env.config.observation_layout import NEARBY, OWN_STATE, observation_size
 from warehouse_env.layout.distances import Distances, expect, slot_near, table_row
 from warehouse_env.layout.grid import NOWHERE, OFFSETS, Layout
 from warehouse_env.layout.motion import Access, MotionGraph
@@ -24,6 +24,7 @@ class Canvas(NamedTuple):
 
     compact: bool
     radius: int
+    own_at: int  # where the robot's own state starts in a row
     width: int
     per_cost: float  # one over the mean cost of a move
     per_step: float  # one over the cost of a walk down and across the map
@@ -49,6 +50,7 @@ def new_canvas(
     return Canvas(
         compact=compact,
         radius=radius,
+        own_at=observation_size("compact" if compact else "flat", radius) - _OWN_SIZE,
         width=layout.width,
         per_cost=float(1 / mean_cost),
         per_step=float(1 / (mean_cost * (layout.height + layout.width))),
@@ -65,15 +67,22 @@ def new_canvas(
 
 @routine
 def write_observations(
-    canvas: Canvas, robots: Array, reach: Array, masks: Array, distances: Distances, out: Array
+    canvas: Canvas,
+    robots: Array,
+    reach: Array,
+    masks: Array,
+    graph: MotionGraph,
+    distances: Distances,
+    out: Array,
 ) -> None:
-    if canvas.version[0] != distances.graph.version[0]:
-        _paint_blocked(canvas, distances.graph)
+    """Closures are shown from `graph`, and costs to go from `distances`."""
+    if canvas.version[0] != graph.version[0]:
+        _paint_blocked(canvas, graph)
     _paint_robots(canvas, robots, reach, _ONE)
     for number in range(len(robots)):
         known, row = robots[number], out[number]
         _expect_window(canvas, distances, robots[min(number + _ROBOTS_AHEAD, len(robots) - 1)])
-        own = row[len(row) - _OWN_SIZE :]
+        own = row[canvas.own_at :]
         if known.cell == NOWHERE:
             row.fill(0)
             own[_DOWN] = 1

@@ -70,4 +70,4 @@ def _checked_costs(view: View, move_costs: Any) -> Array:
 def _observe(
     canvas: Canvas, robots: Array, reach: Array, masks: Array, tables: Distances, rows: Array
 ) -> None:
-    write_observations(canvas, robots, reach, masks, tables, rows)
+    write_observations(canvas, robots, reach, masks, tables.graph, tables, rows)

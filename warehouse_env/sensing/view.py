@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from warehouse_env.config.problem import CheckedProblem
+from warehouse_env.config.settings import DeadZone
 from warehouse_env.config.table_budget import TableBudget
 from warehouse_env.layout.distances import Distances
 from warehouse_env.layout.grid import NOBODY, NOWHERE, Layout
@@ -51,6 +52,11 @@ def map_state(world: World) -> MapState:
     return MapState(int(graph.version[0]), *map(frozen, (graph.access, *shut, graph.moves)))
 
 
+def _nothing_shut(layout: Layout) -> MapState:
+    none = frozen(np.zeros(layout.size, np.bool_))
+    return MapState(0, frozen(np.zeros(layout.size, np.uint8)), none, none, none, layout.neighbours)
+
+
 def _of_each_robot(field: str, meaning: str) -> Any:
     return property(lambda view: view.robots[field], doc=f"(robots,) {meaning}")
 
@@ -64,7 +70,8 @@ class View:
     Attributes:
         step: Steps taken so far.
         layout: The floor plan.
-        task, route_length, service_steps, heartbeat_timeout_steps: As in the settings.
+        task, route_length, service_steps, heartbeat_timeout_steps, control, message_size,
+            safety_stop_steps, dead_zones, observation, view_radius: As in the settings.
         agents: The robots' names, in the order of every array here.
         goal_weights: (cells,) How likely each cell is as a goal.
         action_masks: (robots, 5) The first moves that are allowed.
@@ -87,6 +94,12 @@ class View:
             route_length=settings.route_length,
             service_steps=settings.service_steps,
             heartbeat_timeout_steps=settings.heartbeat_timeout_steps,
+            control=settings.control,
+            message_size=settings.message_size,
+            safety_stop_steps=settings.safety_stop_steps,
+            dead_zones=settings.dead_zones,
+            view_radius=settings.view_radius,
+            observation=settings.observation if isinstance(settings.observation, str) else None,
             agents=agents,
             goal_weights=problem.goal_weights,
             table_budget=problem.table_budget,
@@ -107,6 +120,12 @@ class View:
     route_length: int
     service_steps: int
     heartbeat_timeout_steps: int
+    control: str
+    message_size: int
+    safety_stop_steps: int
+    dead_zones: tuple[DeadZone, ...]
+    view_radius: int
+    observation: str | None  # None for the user's own function
     agents: tuple[str, ...]
     goal_weights: Array
     table_budget: TableBudget  # for a policy that keeps distance tables of its own
@@ -139,6 +158,21 @@ class View:
         copy = object.__new__(View)
         vars(copy).update({k: v for k, v in vars(self).items() if k not in vars(View)}, **parts)
         return copy
+
+    def map_only(self) -> View:
+        """What an onboard policy is given: no robot, order or closure, only what never changes."""
+        unseen = ("robots", "action_masks", "padded_reach", "upcoming")
+        return self._replace(
+            **{name: frozen(getattr(self, name)[:0]) for name in unseen},
+            _shut=_nothing_shut(self.layout),
+            _tables=ViewTables(self.layout, self.table_budget),
+            _book=self._book[:0].copy(),
+            _extent=Extent(*[0] * len(Extent._fields)),
+        )
+
+    def at_step(self, step: int) -> View:
+        """Of a `map_only` view, whose clock is all that changes."""
+        return self._replace(step=step)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"orders": self.orders, "_book": None}

@@ -42,6 +42,7 @@ REPORT = records(
     # What is left of the live route. It says what the command's number would, with less to keep.
     ahead=np.int8,
     signal=np.int8,
+    halted=np.bool_,  # it will stand in the next step, after a safety stop
 )
 
 
@@ -50,14 +51,16 @@ class Radio(NamedTuple):
     routes: Array  # (robots, route_length + 1) the anchor cell, then each move's cell
     reports: Array  # (robots,) REPORT
     routes_ahead: Array  # (robots, route_length)
+    broadcasts: Array  # (robots, message_size) to other robots, in the last step; NaN for none
 
 
-def new_radio(robots: int, route_length: int) -> Radio:
+def new_radio(robots: int, route_length: int, message_size: int) -> Radio:
     return Radio(
         np.zeros(robots, COMMAND),
         np.zeros((robots, route_length + 1), np.int32),
         np.zeros(robots, REPORT),
         np.zeros((robots, route_length), np.int32),
+        np.full((robots, message_size), np.nan, np.float32),
     )
 
 

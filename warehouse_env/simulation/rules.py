@@ -36,3 +36,6 @@ class Rules(NamedTuple):
     miss_probability: float
     message_loss: float
     fault_rate: float
+    burst_steps: float
+    safety_stop_steps: int
+    onboard: bool

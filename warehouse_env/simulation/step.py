@@ -7,7 +7,7 @@ round the three would have them all compiled once more.
 from warehouse_env.layout.grid import NOWHERE
 from warehouse_env.simulation.coordinator.book import add_order
 from warehouse_env.simulation.coordinator.closures import update_closures
-from warehouse_env.simulation.coordinator.commands import send_commands, update_masks
+from warehouse_env.simulation.coordinator.commands import send_jobs, send_routes, update_masks
 from warehouse_env.simulation.coordinator.jobs import advance_goal, is_free
 from warehouse_env.simulation.coordinator.reach import mark_reach
 from warehouse_env.simulation.coordinator.reports import track_jobs, track_robots
@@ -20,6 +20,7 @@ from warehouse_env.simulation.floor.work import do_work
 from warehouse_env.simulation.monitor.deadlocks import find_deadlocks
 from warehouse_env.simulation.monitor.invariants import check_invariants
 from warehouse_env.simulation.monitor.progress import count_jobs, watch_progress
+from warehouse_env.simulation.onboard import sense_self
 from warehouse_env.simulation.radio import Signal
 from warehouse_env.simulation.rules import Allocator, Task
 from warehouse_env.simulation.world import World
@@ -38,8 +39,10 @@ def take_step(world: World, actions: Array) -> None:
         _run_floor(world, actions, step)
         track_robots(fleet, world.closures, graph, world.book, world.radio, rules)
         track_jobs(fleet, world.book, world.goals, world.radio, rules, step)
-    update_closures(world.closures, fleet, graph, step)
-    update_masks(fleet, graph, rules.route_length)
+    if rules.onboard:
+        sense_self(world.pilots, world.floor, step)
+    update_closures(world.closures, world.pilots, graph, step)
+    update_masks(world.pilots, graph, rules.route_length)
 
 
 @inlined
@@ -77,11 +80,12 @@ def _hand_out_first_goals(world: World) -> None:
 def _run_floor(world: World, actions: Array, step: int) -> None:
     floor, radio, rules, streams = world.floor, world.radio, world.rules, world.streams
     strike_faults(floor, rules, streams.faults, step)
-    send_commands(world.fleet, world.closures, world.distances.graph, radio, actions)
-    receive_commands(floor, radio, rules, streams.lost_commands, step)
+    send_jobs(world.fleet, radio)
+    send_routes(world.pilots, world.closures, world.distances.graph, radio, actions, rules.onboard)
+    receive_commands(floor, radio, rules, streams, step)
     move_robots(floor, radio, rules, streams.missed_steps, step)
     do_work(floor, rules, step)
-    send_reports(floor, radio, rules, streams.lost_reports, step)
+    send_reports(floor, radio, rules, streams, step)
     if floor.tally[0].down:
         _call_operator(world, step)
 
@@ -97,10 +101,10 @@ def _call_operator(world: World, step: int) -> None:
             take_away(floor, world.rules, number, step)
             world.radio.reports[number].signal = Signal.TAKEN_AWAY
             continue
-        mark_reach(world.fleet, taken, True)
+        mark_reach(world.pilots, taken, True)
         if bring_back(floor, number, taken, world.distances.graph.access, step):
             write_report(floor, world.radio, world.rules, number, step)
-        mark_reach(world.fleet, taken, False)
+        mark_reach(world.pilots, taken, False)
 
 
 @inlined
@@ -115,4 +119,4 @@ def watch_floor(world: World, step: int) -> None:
         known = world.fleet.robots[number]
         just_declared = known.age == rules.lease_steps + 1
         monitor.totals[0].false_deaths += just_declared & (robots[number].health == Health.ALIVE)
-        monitor.totals[0].invalid_moves += known.invalid
+        monitor.totals[0].invalid_moves += world.pilots.robots[number].invalid

@@ -16,10 +16,15 @@ class Streams(NamedTuple):
     lost_reports: int
     faults: int
     curriculum: int
+    links: int
+    link_changes: int
+    lost_broadcasts: int
 
 
 def new_streams(seed: int, episode: int) -> Streams:
-    words = np.random.SeedSequence(seed, spawn_key=(episode,)).generate_state(8, np.uint64)
+    words = np.random.SeedSequence(seed, spawn_key=(episode,)).generate_state(
+        len(Streams._fields), np.uint64
+    )
     return Streams(*words.view(np.int64).tolist())
 
 

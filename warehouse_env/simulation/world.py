@@ -31,6 +31,7 @@ class World(NamedTuple):
     floor: Floor
     radio: Radio
     fleet: Fleet
+    pilots: Fleet  # the knowledge that moves are chosen on: `fleet`, or on board each robot's own
     closures: Closures
     book: Book
     monitor: Monitor
@@ -48,6 +49,9 @@ def new_world(problem: CheckedProblem, streams: Streams, distances: Distances) -
     room = math.ceil(2 * settings.order_rate) + 64 + len(schedule.orders)
     revealed = 1 if settings.task == "one_shot" else settings.goals_revealed
     pickups, dropoffs = layout.pickups.copy(), layout.dropoffs.copy()
+    fleet = pilots = new_fleet(cells, starts, homes, route_length, revealed)
+    if settings.control == "onboard":
+        pilots = new_fleet(cells, starts, homes, route_length, revealed)
     return World(
         clock=np.full(1, NOT_BEGUN),
         rules=_rules(problem),
@@ -57,9 +61,12 @@ def new_world(problem: CheckedProblem, streams: Streams, distances: Distances) -
         orders=Orders(
             streams.orders, pickups, dropoffs, schedule.orders, np.zeros(1, ORDER_CURSOR)
         ),
-        floor=new_floor(cells, starts, route_length, problem.depots, schedule.kills),
-        radio=new_radio(robots, route_length),
-        fleet=new_fleet(cells, starts, homes, route_length, revealed),
+        floor=new_floor(
+            cells, starts, route_length, problem.depots, schedule.kills, problem.losses
+        ),
+        radio=new_radio(robots, route_length, settings.message_size),
+        fleet=fleet,
+        pilots=pilots,
         closures=new_closures(cells, schedule.changes),
         book=new_book(cells, pickups, 8 * room),
         monitor=new_monitor(cells, starts, 8 * room, settings.task == "orders"),
@@ -115,4 +122,7 @@ def _rules(problem: CheckedProblem) -> Rules:
         miss_probability=settings.miss_probability,
         message_loss=settings.message_loss,
         fault_rate=settings.fault_rate,
+        burst_steps=float(settings.burst_steps),
+        safety_stop_steps=settings.safety_stop_steps,
+        onboard=settings.control == "onboard",
     )

@@ -42,8 +42,16 @@ class Case:
         swept = (f"{name}={as_text(value)}" for name, value in self.point.items())
         return ", ".join([self.group, *swept])
 
-    def make(self) -> Any:
-        return domains()[self.domain].make(self.scenario, **_resolved(pickle.loads(self.changes)))
+    def interface(self, policy: Any) -> Mapping[str, Any]:
+        """The settings that this policy brings to the case."""
+        ask = domains()[self.domain].interface
+        return ask(policy, self.scenario, **self._changes()) if ask else {}
+
+    def make(self, interface: Mapping[str, Any]) -> Any:
+        return domains()[self.domain].make(self.scenario, **self._changes(), **interface)
+
+    def _changes(self) -> dict[str, Any]:
+        return _resolved(pickle.loads(self.changes))
 
 
 class Run(NamedTuple):
@@ -72,6 +80,9 @@ def plan_runs(experiment: Experiment, one_scenario: bool = False) -> list[Run]:
     for case in (case for variant in variants for case in _cases(variant, experiment)):
         if cases.setdefault(case.name, case).digest != case.digest:
             raise ValueError(f"Two scenarios are called {case.name!r}: give each a `name`.")
+    for case, each in itertools.product(cases.values(), specs):
+        if each.domain in (None, case.domain):
+            _check_interface(case, each)
     return [
         Run(case, each, seed)
         for case in cases.values()
@@ -79,6 +90,13 @@ def plan_runs(experiment: Experiment, one_scenario: bool = False) -> list[Run]:
         if each.domain in (None, case.domain)
         for seed in experiment.seeds
     ]
+
+
+def _check_interface(case: Case, spec: PolicySpec) -> None:
+    try:
+        case.interface(spec.claims)
+    except ValueError as error:
+        raise ValueError(f"{spec.label} in {case.name}: {error}") from None
 
 
 def _specs(policies: tuple[Any, ...]) -> list[PolicySpec]:

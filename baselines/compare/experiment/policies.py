@@ -4,6 +4,7 @@ import functools
 import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import cloudpickle
@@ -19,6 +20,7 @@ from baselines.policy.building import (
     split_options,
     unwrapped,
 )
+from baselines.policy.interface import interface_of
 from baselines.policy.own_code import is_reference, resolve, source_digest
 from baselines.policy.protocol import Policy
 from baselines.policy.registry import make, policy_factory, policy_names
@@ -34,6 +36,7 @@ class PolicySpec:
     digest: str
     domain: str | None  # None drives any
     registered: bool = False
+    claims: Any = field(default=None, compare=False)  # its interface, as far as it shows unbuilt
 
     def build(self) -> Policy:
         return build(pickle.loads(self.source) if isinstance(self.source, bytes) else self.source)
@@ -57,16 +60,20 @@ def policy_spec(policy: Any, label: str | None = None) -> PolicySpec:
         target = resolve(name)
         check_usable(name, target, options)
         mark = digest(name, written, files, source_digest(target))
-        return PolicySpec(label or text, text, mark, getattr(target, "domain", None))
+        return PolicySpec(
+            label or text, text, mark, getattr(target, "domain", None), False, _claims(target, name)
+        )
     spelled = as_spelled(name, policy_names())
     name, source = spelled, spelled + text[len(name) :]
     kind = policy_factory(name)
     try:
-        make(source)
+        made = make(source)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{text:.200}: {error}") from None
     mark = digest(name, written, files, package_digest(kind.__module__.partition(".")[0]))
-    return PolicySpec(label or text, source, mark, getattr(kind, "domain", "warehouse"), True)
+    return PolicySpec(
+        label or text, source, mark, getattr(kind, "domain", "warehouse"), True, _claims(made, name)
+    )
 
 
 def _from_object(policy: Any, label: str | None) -> PolicySpec:
@@ -77,4 +84,17 @@ def _from_object(policy: Any, label: str | None) -> PolicySpec:
     except (TypeError, pickle.PicklingError) as error:
         raise ValueError(f"Cannot send {label} to a worker ({error}): pass its class.") from None
     mark = digest(source, source_digest(policy))
-    return PolicySpec(label, source, mark, getattr(policy, "domain", None))
+    return PolicySpec(
+        label, source, mark, getattr(policy, "domain", None), False, _claims(policy, label)
+    )
+
+
+def _claims(policy: Any, name: str) -> SimpleNamespace:
+    """A copy that is light to send. A class's property shows only once the policy is built."""
+    found = {
+        part: getattr(policy, part) for part in ("interface", "controls") if hasattr(policy, part)
+    }
+    claims = SimpleNamespace({k: v for k, v in found.items() if not isinstance(v, property)})
+    claims.__name__, claims.interface = name, interface_of(claims)
+    claims.interface = {k: v for k, v in claims.interface.items() if not callable(v)}
+    return claims

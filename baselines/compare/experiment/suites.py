@@ -16,6 +16,7 @@ class Suite(NamedTuple):
 
 _PLANNERS = ("pibt", "whca", "prioritized", "ecbs")
 _HOUR = {"max_cycles": 3600, "warmup_steps": 600, "service_steps": 2, "allocator": "hungarian"}
+_SINGLE_MOVES = {"control": "central", "route_length": 1}
 _SMALL = {"map": "warehouse_small", "robots": 10, "order_rate": 0.1}
 _BUSY = _SMALL | {"robots": 25, "order_rate": 0.2}
 _LARGE = {"map": "warehouse_large", "order_rate": 0.5}
@@ -37,13 +38,22 @@ def _closures(*rows: int) -> list[dict[str, Any]]:
     return [{"step": 900, "block_cells": cells}, {"step": 2700, "unblock_cells": cells}]
 
 
+def _zones(loss: float) -> list[dict[str, Any]]:
+    """A quarter of `_RADIO_FLOOR`, in four patches."""
+    corners = ((3, 8), (3, 30), (19, 14), (19, 34))
+    return [{"rows": [r, r + 9], "columns": [c, c + 10], "loss": loss} for r, c in corners]
+
+
+_RADIO_FLOOR = {"map": "kiva(block_rows=8, block_columns=4, block_width=9)", "robots": 160}
+_LOSSES = (0, 0.1, 0.2, 0.3, 0.5, 0.7)
+
 SUITES = {
     "atlas-v1": Suite(
         "The published warehouse system's tables, with its figures beside ours",
         {
             "policies": _PLANNERS,
             "seeds": 10,
-            "settings": _HOUR,
+            "settings": _HOUR | _SINGLE_MOVES,
             "scenarios": [
                 {"name": name, "published": dict(zip(_PLANNERS, figures, strict=True)), **settings}
                 for name, (settings, figures) in _PUBLISHED.items()
@@ -55,7 +65,7 @@ SUITES = {
         {
             "policies": (*_PLANNERS, "flow", "learned", "learned_local"),
             "seeds": 10,
-            "settings": _HOUR | _BUSY,
+            "settings": _HOUR | _BUSY | _SINGLE_MOVES,
             "scenarios": [
                 {"name": "delay", "sweep": {"miss_probability": (0, 0.1, 0.2, 0.3)}},
                 {"name": "loss", "sweep": {"message_loss": (0, 0.1, 0.2, 0.3)}},
@@ -70,6 +80,7 @@ SUITES = {
         {
             "policies": (*_PLANNERS, "flow", "learned", "learned_local"),
             "seeds": 10,
+            "settings": _SINGLE_MOVES,
             "scenarios": [
                 {
                     "name": "orders",
@@ -84,6 +95,37 @@ SUITES = {
                     "task": "goals",
                     "max_cycles": 1000,
                     "sweep": {"robots": (32, 64, 128, 192)},
+                },
+            ],
+        },
+    ),
+    "radio-v1": Suite(
+        "Central planners against robots that decide on board, as the radio fails",
+        {
+            "policies": ("flow", "learned", "right_of_way", "learned_local"),
+            "seeds": 5,
+            "settings": {"task": "goals", "max_cycles": 600, "safety_stop_steps": 5},
+            "scenarios": [
+                {"name": "independent loss", **_RADIO_FLOOR, "sweep": {"message_loss": _LOSSES}},
+                {
+                    "name": "bursts",
+                    **_RADIO_FLOOR,
+                    "burst_steps": 10,
+                    "sweep": {"message_loss": _LOSSES},
+                },
+                *(
+                    {
+                        "name": f"dead zones, {loss:.0%} lost",
+                        **_RADIO_FLOOR,
+                        "dead_zones": _zones(loss),
+                    }
+                    for loss in (0.3, 0.5, 0.7, 0.9)
+                ),
+                {
+                    "name": "sortation",
+                    "map": "sortation(height=25, width=45)",
+                    "robots": 200,
+                    "sweep": {"message_loss": (0, 0.3, 0.5)},
                 },
             ],
         },

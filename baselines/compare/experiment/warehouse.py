@@ -7,6 +7,7 @@ import numpy as np
 
 from baselines.compare.experiment.fingerprints import package_digest
 from baselines.domain import Domain
+from baselines.policy.interface import granted
 from baselines.policy.registry import BUILT_IN, make
 from baselines.replay.warehouse import WarehouseCamera
 from warehouse_env import SCENARIOS, Kind, Settings, View, WarehouseEnv, load_settings
@@ -35,6 +36,13 @@ def _describe(scenario: str, **settings: Any) -> tuple[Mapping[str, Any], bytes]
     cells = (problem.starts, problem.goals, problem.task_offsets)
     content = [problem.layout.text(), *(part.tolist() for part in cells)]
     return dict(problem.settings), repr(content + _allocator_digests(problem)).encode()
+
+
+def _interface(policy: Any, scenario: str, /, **settings: Any) -> Mapping[str, Any]:
+    world = load_settings(scenario, **settings)
+    further = granted(policy, world.given())
+    world.changed(**further)  # which says so if they do not fit together
+    return further
 
 
 def _allocator_digests(problem: CheckedProblem) -> list[str]:
@@ -88,6 +96,7 @@ WAREHOUSE = Domain(
     settings=Settings,
     default_scenarios=("busy", "faulty"),
     describe=_describe,
+    interface=_interface,
     free_flow=_free_flow,
     congestion=_congestion,
     camera=WarehouseCamera,

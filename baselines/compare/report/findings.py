@@ -11,6 +11,7 @@ from baselines.compare.experiment.fingerprints import versions
 from baselines.compare.experiment.plan import Case, Run
 from baselines.compare.report.statistics import Row, Standing, rank
 from baselines.compare.running.workers import RunResult
+from warehouse_env.config.settings import INTERFACE
 from warehouse_env.config.values import as_text
 from warehouse_env.support.jit import Array
 
@@ -46,7 +47,10 @@ class Findings:
             "status": "failed" if result.error else "ok",
             "error": result.error,
             **(result.measured or versions()),
-            **case.settings,
+            **{
+                name: result.measured.get(name, value) if name in INTERFACE else value
+                for name, value in case.settings.items()
+            },
             "case": case.name,
             "experiment": self.experiment.name,
             "command": run.command(),

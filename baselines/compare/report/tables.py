@@ -90,6 +90,7 @@ def case_tables(ranking: Ranking) -> list[Table]:
     facts = [
         verdict(ranking),
         *filter(None, map(_fallbacks, standings)),
+        *_interfaces(standings),
         *(f"{heading(name).capitalize()} {sample[name]}." for name in labels),
     ]
     if (limit := standings[0].mean("free_flow")) is not None:
@@ -123,6 +124,16 @@ def verdict(ranking: Ranking) -> str:
     seeds = len(reference.finished)
     over = f"Over {seeds} seed{'s' * (seeds != 1)}"
     return f"{over}, {reference.policy} {'; '.join(parts)}." if parts else f"{over}."
+
+
+def _interfaces(standings: list[Standing]) -> list[str]:
+    """Who decided where, if not all alike."""
+    groups = defaultdict(list)
+    for each in standings:
+        for row in each.finished[:1]:
+            central = "With routes" if row.get("route_length", 1) > 1 else "With single moves"
+            groups["On board" if row.get("control") == "onboard" else central].append(each.policy)
+    return [f"{how}: {', '.join(names)}." for how, names in groups.items() if len(groups) > 1]
 
 
 def _fallbacks(standing: Standing) -> str:

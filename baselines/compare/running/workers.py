@@ -23,7 +23,7 @@ from loky.backend.utils import kill_process_tree
 from baselines.compare.experiment.domains import domains
 from baselines.compare.experiment.fingerprints import Inputs, code_digest, versions
 from baselines.compare.experiment.plan import Run
-from baselines.compare.running.episode import PolicyError, play
+from baselines.compare.running.episode import PolicyError, play, prepare
 from baselines.compare.running.stopwatch import Stopwatch
 from baselines.policy.own_code import describe_error
 from warehouse_env.support.jit import Array
@@ -170,9 +170,11 @@ def _measure(request: RunRequest, watch: Stopwatch) -> RunResult:
     domain = domains()[case.domain]
     if domain.warm_up and not own and next(_REQUESTS_SEEN) == 0:
         domain.warm_up(parse_call(str(request.run.policy.source))[0])
-    env = case.make()
-    measured = play(request.run, env, watch, on_step)
+    player = prepare(request.run, watch)
+    measured = play(request.run, player, watch, on_step)
     congestion = domain.congestion
     return RunResult(
-        measured | versions(), congestion and congestion(env), inputs.digests() if own else {}
+        measured | versions(),
+        congestion and congestion(player.env),
+        inputs.digests() if own else {},
     )

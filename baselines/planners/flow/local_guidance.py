@@ -21,6 +21,7 @@ INTENT = records(
     searched=np.int64,  # the step of its last search
     planned=np.int64,  # the last step at which it was an agent
     goal=np.int32,
+    delay=np.int32,  # steps from now until it is free to choose
     dwell=np.int32,  # steps that it will stand on its goal
 )
 WAYPOINT = records(cell=np.int32, action=np.int32)
@@ -33,6 +34,7 @@ class LocalGuidance(NamedTuple):
     intents: Array  # (robots,) INTENT
     clash_costs: Array  # (window + 1,) by steps ahead; a far clash may yet go away
     clock: Array  # (1,)
+    headway: Array  # (1,) the cost of a close crossing, which waits for a report
 
 
 def new_local_guidance(cells: int, robots: int, window: int) -> LocalGuidance:
@@ -42,7 +44,7 @@ def new_local_guidance(cells: int, robots: int, window: int) -> LocalGuidance:
     clash_costs = (_CLASH_COST * _CLASH_DECAY ** np.arange(-1.0, window)).astype(np.int64) + 1
     clash_costs[1:2] = _FIRST_CLASH_COST
     counts, paths = np.zeros((cells, slots), np.int32), np.zeros((robots, slots), WAYPOINT)
-    return LocalGuidance(window, counts, paths, intents, clash_costs, np.zeros(1, np.int64))
+    return LocalGuidance(window, counts, paths, intents, clash_costs, *np.zeros((2, 1), np.int64))
 
 
 @inlined
@@ -88,8 +90,19 @@ def clashes(local: LocalGuidance, source: int, cell: int, action: int, step: int
 
 
 @inlined
+def crossings(local: LocalGuidance, cell: int, action: int, step: int) -> int:
+    """The robots that come to a move's cell by another way, just before it or just after."""
+    count = 0
+    for near in (step - 1, step + 1):
+        packed = local.counts[unsigned(cell), slot(local, near)]
+        alike = packed >> (_HERE_BITS - _MOVE_BITS + _MOVE_BITS * action)
+        count += (packed & ((1 << _HERE_BITS) - 1)) - (alike & ((1 << _MOVE_BITS) - 1))
+    return count
+
+
+@inlined
 def path_clashes(local: LocalGuidance, robot: int, now: int) -> bool:
-    for step in range(now + 1, local.intents[robot].until + 1):
+    for step in range(now + 1 + local.intents[robot].delay, local.intents[robot].until + 1):
         waypoint = local.paths[robot, slot(local, step)]
         source = cell_at(local, robot, step - 1)
         if clashes(local, source, waypoint.cell, waypoint.action, step) > 1:  # itself, and more

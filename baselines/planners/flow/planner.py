@@ -10,7 +10,7 @@ from baselines.execution.planner import Setup
 from baselines.planners.flow.guidance_graph import WAIT_COST, learn_lanes
 from baselines.planners.flow.local_guidance import new_local_guidance
 from baselines.planners.flow.soft_search import new_soft_search
-from baselines.planners.flow.step import Pace, update_guidance
+from baselines.planners.flow.step import Pace, read_wishes, update_guidance
 from baselines.planners.stepwise import Stepwise, StepwiseOptions
 from baselines.search.query import Query
 from warehouse_env import View
@@ -61,12 +61,16 @@ class Flow(Stepwise):
         costs = learn_lanes(view, seed=0)
         return OwnTables(view.layout, view.table_budget, costs, self.setup.endpoint_rule)
 
-    def preferences(self, query: Query, cells: Array, view: View) -> Array:
+    def preferences(self, query: Query, cells: Array, view: View, ahead: int) -> Array:
         wishes = np.zeros((len(cells), 5), np.float32)
-        search = self._local, self._search, self._pace
-        update_guidance(
-            *search, self.tables.distances, query, self.shield.state.order, cells, wishes
-        )
+        # Steps beyond the next call are planned only to be released early: no time passes in them.
+        beyond = max(ahead + 1 - self.setup.period, 0)
+        if not beyond:
+            search = self._local, self._search, self._pace
+            order = self.shield.state.order
+            update_guidance(*search, self.tables.distances, query, order, cells, ahead, wishes)
+        else:
+            read_wishes(self._local, query.robots, cells, beyond, wishes)
         return wishes
 
     def counters(self) -> dict[str, int]:

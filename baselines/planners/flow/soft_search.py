@@ -10,7 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.planners.flow.guidance_graph import STEP, WAIT_COST
-from baselines.planners.flow.local_guidance import LocalGuidance, cell_at, clashes, intend
+from baselines.planners.flow.local_guidance import (
+    LocalGuidance,
+    cell_at,
+    clashes,
+    crossings,
+    intend,
+)
 from baselines.search import heap
 from baselines.search.pibt.pockets import breaks_rules
 from baselines.search.query import RESTS
@@ -56,12 +62,20 @@ def new_soft_search(window: int, most_expansions: int) -> SoftSearch:
 
 @inlined
 def move_cost(
-    local: LocalGuidance, guidance: Distances, source: int, cell: int, action: int, ahead: int
+    local: LocalGuidance,
+    guidance: Distances,
+    source: int,
+    cell: int,
+    action: int,
+    ahead: int,
+    delay: int,
 ) -> int:
     met = clashes(local, source, cell, action, local.clock[0] + ahead)
     lane = signed(guidance.costs[unsigned(source), action]) - STEP
     plain = STEP + (lane * _LANE_SHARE >> _LANE_SHARE_BITS) if action else WAIT_COST
-    return plain + met * local.clash_costs[ahead]
+    if local.headway[0] and action:
+        plain += local.headway[0] * crossings(local, cell, action, local.clock[0] + ahead)
+    return plain + met * local.clash_costs[ahead - delay]
 
 
 @routine
@@ -72,7 +86,8 @@ def search_path(
     nodes, intent = search.nodes, local.intents[robot]
     table = table_row(guidance, intent.goal)
     heap.clear(search.open)
-    nodes[0].cell = cell_at(local, robot, local.clock[0])
+    nodes[0].cell = cell_at(local, robot, local.clock[0] + intent.delay)
+    nodes[0].ahead = intent.delay
     nodes[0].state = local.window * (2 * local.window + 2)
     count, index, furthest = 1, 0, 0
     for _ in range(search.most_expansions):
@@ -107,11 +122,11 @@ def _expand(
         cell = onward(guidance.graph, node.cell, action, intent.goal)
         if cell == NOWHERE or breaks_rules(pockets, guidance, table, node.cell, cell):
             continue
-        cost = node.cost + move_cost(local, guidance, node.cell, cell, action, ahead)
+        cost = node.cost + move_cost(local, guidance, node.cell, cell, action, ahead, intent.delay)
         arrived = cell == intent.goal and intent.dwell != RESTS
         if arrived:
             for later in range(ahead + 1, min(ahead + intent.dwell, local.window) + 1):
-                cost += move_cost(local, guidance, cell, cell, 0, later) - WAIT_COST
+                cost += move_cost(local, guidance, cell, cell, 0, later, intent.delay) - WAIT_COST
         elif cell == intent.goal and action == 0:
             cost -= WAIT_COST
         state = unsigned(node.state + search.strides[action])
@@ -156,7 +171,7 @@ def lengthen(local: LocalGuidance, guidance: Distances, pockets: Array, robot: i
     for action in range(5):
         cell = onward(guidance.graph, end, action, intent.goal)
         if cell != NOWHERE and not breaks_rules(pockets, guidance, table, end, cell):
-            total = move_cost(local, guidance, end, cell, action, ahead) + steps_from(
+            total = move_cost(local, guidance, end, cell, action, ahead, intent.delay) + steps_from(
                 guidance, table, cell
             )
             if total < least:

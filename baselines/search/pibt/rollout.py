@@ -4,7 +4,14 @@ import numpy as np
 
 from baselines.search.pibt.candidates import rank_by_distance
 from baselines.search.pibt.priorities import prioritize, reorder
-from baselines.search.pibt.state import PibtState, lift, place, set_obstacles, take_query
+from baselines.search.pibt.state import (
+    PibtState,
+    hold_late_agents,
+    lift,
+    place,
+    set_obstacles,
+    take_query,
+)
 from baselines.search.pibt.step import pibt_step
 from baselines.search.query import Query
 from warehouse_env.layout.distances import Distances
@@ -42,6 +49,7 @@ def _roll_out(
         if length > 1:
             resting &= not _next_goals(state, query, stages)
         rank_by_distance(state, distances, count, query.key, length, False)
+        hold_late_agents(state, query.delays, length - 1)
         prioritize(state, distances, query, order)
         pibt_step(state, distances, query.pockets, count)
         lift(state, cells[length])

@@ -10,6 +10,7 @@ from baselines.search.pibt.priorities import prioritize
 from baselines.search.pibt.state import (
     DeadEnds,
     PibtState,
+    hold_late_agents,
     lift,
     new_pibt_state,
     place,
@@ -50,10 +51,13 @@ def new_collision_shield(
 
 
 @kernel
-def line_up(shield: CollisionShield, tables: Distances, query: Query, cells: Array) -> None:
-    """Put the agents on these cells, in order of priority. `move` must follow."""
+def line_up(
+    shield: CollisionShield, tables: Distances, query: Query, cells: Array, ahead: int
+) -> None:
+    """Place the agents, some steps `ahead`, and order them by priority. `move` must follow."""
     take_query(shield.state, query)
     place(shield.state, cells)
+    hold_late_agents(shield.state, query.delays, ahead)
     prioritize(shield.state, tables, query, shield.usual_order[: len(cells)])
 
 

@@ -104,6 +104,14 @@ def place(state: PibtState, cells: Array) -> None:
 
 
 @routine
+def hold_late_agents(state: PibtState, delays: Array, ahead: int) -> None:
+    """An agent that is still on its way to its start cannot leave it yet."""
+    for number in range(len(delays)):
+        if delays[number] > ahead:
+            claim(state, number, state.agents[number].cell)
+
+
+@routine
 def lift(state: PibtState, cells: Array) -> None:
     """Write each agent's next cell, and leave the floor empty."""
     for number in range(len(cells)):

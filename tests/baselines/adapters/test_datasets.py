@@ -60,3 +60,13 @@ def test_without_minari_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "minari", None)
     with pytest.raises(ValueError, match=r"\[datasets\]"):
         baselines.export_minari("test-v0")
+
+
+def test_messages_are_stored_with_the_moves(minari):
+    interface = baselines.make("learned_local").interface
+    episode = baselines.export_minari(
+        "talk-v0", "learned_local", "kiva", max_cycles=9, **interface
+    )[0]
+    assert episode.actions["move"].shape == (9,)
+    assert episode.actions["message"].shape == (9, 3)
+    assert episode.actions["message"].any()

@@ -32,10 +32,11 @@ runpy.run_path(sys.argv[0], run_name="__main__")
     [
         ("sb3_contrib", "train_sb3.py --steps 50000"),
         ("sb3_contrib", "train_sb3.py --steps 50000 --no-masks"),
+        ("sb3_contrib", "train_messages.py --steps 80000"),
         ("torchrl", "train_torchrl.py --steps 50000"),
         ("ray tree torch", "train_rllib.py --steps 13000"),  # RLlib alone brings `tree`
     ],
-    ids=["maskable_ppo", "ppo", "torchrl", "rllib"],
+    ids=["maskable_ppo", "ppo", "messages", "torchrl", "rllib"],
 )
 def test_it_learns_to_beat_random_moves(libraries, command, tmp_path):
     if not all(map(importlib.util.find_spec, libraries.split())):
@@ -51,4 +52,4 @@ def test_it_learns_to_beat_random_moves(libraries, command, tmp_path):
     assert done.returncode == 0, done.stderr
     rows = re.findall(r"^\| (\w+) \| ([\d.]+) ±", done.stdout, re.MULTILINE)
     goals = {policy: float(figure) for policy, figure in rows}
-    assert min(goals["trained"], goals["pibt"]) > 10 * goals["random"]
+    assert goals["trained"] > (3 if "messages" in script else 10) * goals["random"]

@@ -16,7 +16,11 @@ def adapt():
     return TorchRLEnv
 
 
-@pytest.mark.parametrize("settings", [{}, {"observation": "dict", "route_length": 3}], ids=str)
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"observation": "dict", "route_length": 3}, {"control": "onboard", "message_size": 2}],
+    ids=str,
+)
 def test_its_specs_hold(adapt, settings):
     from torchrl.envs import check_env_specs
 

@@ -7,8 +7,10 @@ import pytest
 import baselines
 import warehouse_env
 from baselines.execution.executor import Executor
-from baselines.learned.drivers import Learned, LearnedLocal
+from baselines.learned.drivers import Learned
 from baselines.learned.model import SHIPPED
+from baselines.learned.neighbours import NEIGHBOURS_SIZE
+from baselines.learned.onboard import LearnedLocal
 from baselines.learned.surroundings import ACTIONS
 from baselines.training import floors
 from tests.support import EVERY_FAULT, STEPS, drive, placed, run, started
@@ -70,7 +72,7 @@ def inputs_of(kind, env):
     return seen[0]
 
 
-def test_a_local_robot_knows_nothing_of_far_robots_or_of_others_goals():
+def test_a_local_robot_knows_nothing_of_far_robots():
     floor = "\n".join(["." * 20] * 6)
     shared = {"task": "goals", "robots": 3, "map": floor}
 
@@ -82,21 +84,6 @@ def test_a_local_robot_knows_nothing_of_far_robots_or_of_others_goals():
     here = first_robot([[2, 2], [2, 4], [0, 19]])
     assert (here == first_robot([[2, 2], [2, 4], [5, 12]])).all()
     assert (here != first_robot([[2, 2], [3, 4], [0, 19]])).any()
-
-    policy, env = (
-        baselines.make("learned_local", temperature=0),
-        warehouse_env.parallel_env(**DENSE),
-    )
-    env.reset(seed=0)
-    view, moves = env.view(), []
-    for goals in (view.goal, np.r_[view.goal[:80], view.goal[:80]]):
-        robots = view.robots.copy()
-        robots["goal"] = goals
-        vars(view)["robots"] = robots
-        policy.reset(view, seed=0)
-        moves.append(policy.moves(view))
-    assert (moves[0][:80] == moves[1][:80]).all()
-    assert (moves[0][80:] != moves[1][80:]).any()
 
 
 @pytest.mark.parametrize("kind", [Learned, LearnedLocal])
@@ -113,8 +100,12 @@ def test_a_turned_or_mirrored_floor_gives_the_same_inputs(kind, turns, mirrored,
         cells = [np.argwhere(turn(marks) == mark)[0].tolist() for mark in range(1, 17)]
         env = placed(floor, cells[:8], cells[8:])
         costs = turn(heights).ravel()[env.view().layout.neighbours]
-        monkeypatch.setattr("baselines.learned.drivers.learn_lanes", lambda *_, **__: costs)
-        return inputs_of(kind, env)
+        for module in ("learned.drivers", "planners.onboard.senses"):
+            monkeypatch.setattr(
+                f"baselines.{module}.learn_lanes", lambda *_, **__: costs.astype("u1")
+            )
+        # The lottery for precedence, which the last inputs tell of, goes by cell numbers.
+        return inputs_of(kind, env)[:, : -NEIGHBOURS_SIZE if kind is LearnedLocal else None]
 
     turned = seen(lambda grid: np.rot90(np.fliplr(grid) if mirrored else grid, turns))
     assert turned == pytest.approx(seen(lambda grid: grid))

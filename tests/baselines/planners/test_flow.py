@@ -136,3 +136,28 @@ def test_throughput_on_outside_instances(data, instance, least):
     metrics = run("flow", instance=data / instance, max_cycles=500)
     assert metrics["throughput"] >= least
     assert metrics["trip_max"] < 20 * metrics["trip_mean"]
+
+
+def test_a_dense_fleet_loses_under_a_quarter_when_30_percent_is_lost():
+    world = {"scenario": "kiva", "robots": 140, "route_length": 8, "max_cycles": 500}
+    clean, early, lossy = (
+        run(name, message_loss=loss, **world)["goals"]
+        for name, loss in (("flow", 0), ("flow(route_moves=4)", 0), ("flow", 0.3))
+    )
+    assert early > 0.97 * clean  # moves that are released early are planned for their own time
+    assert lossy > 0.75 * clean
+
+
+def test_lanes_steer_round_a_dead_zone():
+    zone = {"rows": [3, 6], "columns": [8, 11], "loss": 0.8}
+    ends = [[row, column] for row in range(10) for column in (0, 19)]
+    world = {"map": "\n".join(["." * 20] * 10), "task": "goals", "robots": 12, "route_length": 8}
+    visits = []
+    for zones in ([], [zone]):
+        env = warehouse_env.parallel_env(
+            start_cells=ends, goal_cells=ends, dead_zones=zones, max_cycles=400, **world
+        )
+        for _ in drive(env, baselines.make("flow")):
+            pass
+        visits.append(env.heat_maps()["visits"][3:7, 8:12].sum())
+    assert visits[1] < visits[0] / 10

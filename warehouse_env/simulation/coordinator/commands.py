@@ -9,18 +9,30 @@ from warehouse_env.support.jit import Array, choose, inlined, routine, unsigned
 
 
 @routine
-def send_commands(
-    fleet: Fleet, closures: Closures, graph: MotionGraph, radio: Radio, actions: Array
-) -> None:
-    """All routes are judged by the map that the policy saw, before any of them bars a cell."""
-    for robot in range(len(fleet.robots)):
-        known, command = fleet.robots[robot], radio.commands[robot]
+def send_jobs(fleet: Fleet, radio: Radio) -> None:
+    for robot, known in enumerate(fleet.robots):
+        command = radio.commands[robot]
         command.ticket = known.ticket
         command.job = known.job
         command.goal = known.goal
         command.order = known.ticket_order
+
+
+@routine
+def send_routes(
+    fleet: Fleet,
+    closures: Closures,
+    graph: MotionGraph,
+    radio: Radio,
+    actions: Array,
+    onboard: bool,
+) -> None:
+    """All routes are judged by the map that the policy saw, before any of them bars a cell."""
+    for robot in range(len(fleet.robots)):
+        known, command = fleet.robots[robot], radio.commands[robot]
         command.anchor = known.moves
         command.length = _trace_route(fleet, graph, radio.routes, actions, robot)
+        command.length *= not (onboard and known.halted)
         known.pending = choose(command.length > 0, actions[robot, 0], known.pending)
     for robot in range(len(fleet.robots)):
         lease, length = fleet.robots[robot].lease, radio.commands[robot].length
@@ -85,7 +97,7 @@ def update_masks(fleet: Fleet, graph: MotionGraph, route_length: int) -> None:
     for robot in range(len(fleet.robots)):
         known = fleet.robots[robot]
         widest = max(widest, known.reach_size)
-        if known.cell == NOWHERE or known.service_left:
+        if known.cell == NOWHERE or known.service_left or known.halted:
             fleet.masks[robot, 1:].fill(0)
             continue
         for action in range(1, 5):

@@ -28,11 +28,11 @@ def track_robots(
             known.age += 1
             if known.lease == Lease.LIVE and known.age > rules.lease_steps:
                 known.lease = Lease.DEAD
-                _bar_reach(fleet, closures, graph, robot, 1)
+                _bar_reach(fleet, closures, graph, rules, robot, 1)
                 requeue_order(fleet, book, robot)
             continue
         if known.lease == Lease.DEAD:
-            _bar_reach(fleet, closures, graph, robot, -1)
+            _bar_reach(fleet, closures, graph, rules, robot, -1)
         if signal == Signal.HEARD:
             _hear(fleet, radio, robot)
             if rules.route_length > 1:
@@ -67,6 +67,7 @@ def _hear(fleet: Fleet, radio: Radio, robot: int) -> None:
     known.cell = fleet.reach[robot, 0] = report.cell
     known.moves = report.moves
     known.service_left = report.service_left
+    known.halted = report.halted
     known.reach_size = 1
     for place in range(report.ahead):
         extend_reach(fleet, robot, radio.routes_ahead[robot, place])
@@ -84,9 +85,10 @@ def _keep_last_route(fleet: Fleet, radio: Radio, robot: int) -> None:
 
 @inlined
 def _bar_reach(
-    fleet: Fleet, closures: Closures, graph: MotionGraph, robot: int, change: int
+    fleet: Fleet, closures: Closures, graph: MotionGraph, rules: Rules, robot: int, change: int
 ) -> None:
-    for place in range(fleet.robots[robot].reach_size):
+    """On board nothing is barred: robots see a dead one for themselves."""
+    for place in range(0 if rules.onboard else fleet.robots[robot].reach_size):
         bar(closures, graph, fleet.reach[robot, place], change)
 
 

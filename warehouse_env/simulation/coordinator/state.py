@@ -31,6 +31,7 @@ KNOWN = records(
     job=np.int8,
     lease=np.int8,
     loaded=np.bool_,
+    halted=np.bool_,  # it stands after a safety stop
     pending=np.int8,  # the last move sent since its report
     invalid=np.bool_,  # its last action held an invalid move
 )
@@ -71,13 +72,15 @@ def new_fleet(cells: int, starts: Array, homes: Array, route_length: int, reveal
     # column is spare, for `extend_reach` to write in.
     reach = np.empty((len(starts), 2 * route_length * (route_length + 1) + 2), np.int32)
     reach[:, 0] = starts
+    summary = np.zeros(1, SUMMARY)
+    summary["widest_reach"] = 1
     return Fleet(
         robots=robots,
         reach=reach,
         upcoming=np.full((len(starts), revealed - 1), NOWHERE, np.int32),
         masks=np.ones((len(starts), 5), np.int8),
         claims=np.zeros(cells, np.int32),
-        summary=np.zeros(1, SUMMARY),
+        summary=summary,
     )
 
 

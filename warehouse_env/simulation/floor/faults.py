@@ -52,7 +52,7 @@ def bring_back(floor: Floor, number: int, taken: Array, access: Array, step: int
             robot = floor.robots[number]
             robot.health = Health.ALIVE
             robot.cell = robot.wanted = cell
-            robot.command_step = step
+            robot.command_step = robot.route_step = robot.halted_until = step
             robot.operator_step = NEVER
             floor.occupant[cell] = number
             floor.tally[0].down -= 1

@@ -22,7 +22,7 @@ def move_robots(floor: Floor, radio: Radio, rules: Rules, key: int, step: int) -
     for number in movers:
         _stop_if_blocked(floor, radio, rules, signed(number), step)
     for number in movers:
-        _move(floor, number)
+        _move(floor, number, step + rules.safety_stop_steps)
 
 
 @inlined
@@ -37,6 +37,7 @@ def _wants_to_move(
     # Without branches from here: who has a move is as good as random.
     target = next_held_move(floor, rules, number, step)
     wants = (target != NOWHERE) & (not strikes(rules.miss_probability, key, step, number))
+    wants &= step > robot.halted_until
     robot.wanted = choose(wants, target, robot.cell)
     robot.outcome = _was_sent_out(floor, radio, rules, number, step) * Outcome.MISSED.value
     return wants
@@ -76,11 +77,12 @@ def _stop_if_blocked(floor: Floor, radio: Radio, rules: Rules, number: int, step
 def _was_sent_out(floor: Floor, radio: Radio, rules: Rules, number: int, step: int) -> bool:
     """By this step's command, even if it was lost, or by an older one that still lives."""
     held = next_held_move(floor, rules, number, step)
-    return (held != NOWHERE) | (next_sent_move(floor, radio, number) != NOWHERE)
+    sent = (held != NOWHERE) | (next_sent_move(floor, radio, number) != NOWHERE)
+    return sent & (step > floor.robots[number].halted_until)
 
 
 @inlined
-def _move(floor: Floor, number: int) -> None:
+def _move(floor: Floor, number: int, halt_end: int) -> None:
     robot = floor.robots[number]
     floor.claimant[unsigned(robot.wanted)] = NOBODY
     if robot.outcome == Outcome.MOVED:
@@ -89,3 +91,4 @@ def _move(floor: Floor, number: int) -> None:
         floor.occupant[unsigned(robot.wanted)] = number
         robot.cell = robot.wanted
         robot.moves += 1
+    robot.halted_until = choose(robot.outcome == Outcome.STOPPED, halt_end, 0)

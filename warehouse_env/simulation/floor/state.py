@@ -38,6 +38,8 @@ ROBOT = records(
     moves=np.int32,
     wanted=np.int32,  # the cell that it tried this step, else its own
     command_step=np.int32,  # when its last command came
+    route_step=np.int32,  # when its last route came
+    halted_until=np.int32,  # the last step for which a safety stop holds it
     anchor=np.int32,
     ticket=np.int32,
     finished_ticket=np.int32,
@@ -65,10 +67,13 @@ class Floor(NamedTuple):
     movers: Array  # (robots,) scratch
     depots: Array  # where repaired robots return
     kills: Array  # KILL
+    losses: Array  # (cells,) of messages; empty if the same everywhere
     tally: Array  # (1,) TALLY
 
 
-def new_floor(cells: int, starts: Array, route_length: int, depots: Array, kills: Array) -> Floor:
+def new_floor(
+    cells: int, starts: Array, route_length: int, depots: Array, kills: Array, losses: Array
+) -> Floor:
     robots = np.zeros(len(starts), ROBOT)
     robots["cell"] = robots["wanted"] = starts
     robots["order"] = robots["load"] = robots["delivered"] = NO_ORDER
@@ -79,5 +84,5 @@ def new_floor(cells: int, starts: Array, route_length: int, depots: Array, kills
     routes = np.zeros((len(starts), route_length + 1), np.int32)
     movers = np.empty(len(starts), np.uint32)
     return Floor(
-        robots, routes, occupant, claimant, movers, depots.copy(), kills, np.zeros(1, TALLY)
+        robots, routes, occupant, claimant, movers, depots.copy(), kills, losses, np.zeros(1, TALLY)
     )

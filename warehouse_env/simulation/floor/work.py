@@ -17,7 +17,7 @@ def do_work(floor: Floor, rules: Rules, step: int) -> None:
             continue
         if robot.service_left == 0:
             robot.service_left = 0 if robot.job == Job.GOAL else rules.service_steps
-        elif step - robot.command_step < SAFE_STOP_STEPS:
+        elif rules.onboard or step - robot.command_step < SAFE_STOP_STEPS:
             robot.service_left -= 1
         if robot.service_left == 0:
             _finish(robot)

@@ -1,0 +1,1 @@
+"""Policies under which each robot decides from its own observation."""
