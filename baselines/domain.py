@@ -25,6 +25,13 @@ class Domain:
     # (policy, scenario, **settings) -> the further settings that the policy's runs get
     interface: Callable[..., Mapping[str, Any]] | None = None
     free_flow: Callable[..., float | None] | None = None  # (env, first view) -> main metric's limit
+    # settings -> the metrics that `--metric` may name, besides the timings
+    metrics: Callable[[Mapping[str, Any]], tuple[str, ...]] = lambda settings: ()
+    # (env, a run's row so far) -> further or corrected columns. `trouble` and `trouble_step` say
+    # what first went wrong, and when.
+    review: Callable[[Any, Mapping[str, Any]], Mapping[str, Any]] | None = None
+    # The best policy's means -> the metric to rank by, if the main one is at the limit of demand
+    saturated: Callable[[Callable[[str], Any]], str | None] = lambda mean: None
     congestion: Callable[[Any], Any] | None = None  # env -> (height, width) steps lost; -1 on walls
     camera: Callable[[Any], Any] | None = None  # env, just reset -> a `baselines.replay.Camera`
     # A registered policy's name -> None. It compiles what it can without making an environment.

@@ -1,6 +1,6 @@
-"""The shipped warehouse agents on the test maps, beside `flow` and `pibt`, through `env.step`.
+"""The shipped warehouse agents on the test maps, as shares of `flow`, with stops priced.
 
-python benchmarks/learned.py [--seeds 10]
+python benchmarks/learned.py [--seeds 3]
 """
 
 import numpy as np
@@ -17,29 +17,27 @@ def interval(values: np.ndarray, form: str) -> str:
     return f"{found.mean:{form}} ± {found.margin:{form}}"
 
 
-def main(seeds: int = 10) -> None:
-    policies = ("flow", "learned", "flow(effort=0)", "pibt", "learned_local")
+def main(seeds: int = 3) -> None:
+    policies = ("flow", "learned", "flow(effort=0)", "right_of_way", "learned_local")
     print(
-        "| Work | `flow` | `learned` | Of `flow`, % | `flow(effort=0)` | `pibt` | `learned_local` |"
-        " Over `pibt` | Its stops |\n|---" + "|--:" * 8 + "|"
+        "| Work | `flow` | `learned`, % | `flow(effort=0)`, % | `right_of_way`, % |"
+        " `learned_local`, % | Without messages, % | Its stops |\n|---" + "|--:" * 7 + "|"
     )
+    policies += ("learned_local(messages=False)",)
     for name, settings in held_out(data(".")).items():
-        results = baselines.evaluate(policies, seeds=seeds, observation="compact", **settings)
+        results = baselines.evaluate(policies, seeds=seeds, safety_stop_steps=5, **settings)
         key, form = (
             ("orders_per_hour", ",.0f") if "order_rate" in settings else ("throughput", ".2f")
         )
-        runs = [[row for row in results.rows if row["policy"] == each] for each in policies]
-        assert not any(row["safety_stops"] for of_policy in runs[:-1] for row in of_policy)
-        flow, learned, lanes, pibt, local = np.array([[row[key] for row in rows] for rows in runs])
-        stops = np.mean([row["safety_stops"] / row["steps"] / row["robots"] for row in runs[-1]])
-        cells = (
-            *(interval(each, form) for each in (flow, learned)),
-            interval(100 * learned / flow, ".1f"),
-            *(interval(each, form) for each in (lanes, pibt, local)),
-            interval(local / pibt, ".2f"),
-            f"{stops:.1%}",
+        runs = {each: [row for row in results.rows if row["policy"] == each] for each in policies}
+        flow, *others = np.array([[row[key] for row in rows] for rows in runs.values()])
+        local = runs.pop("learned_local")
+        assert not any(row["safety_stops"] for rows in runs.values() for row in rows)
+        stops = np.mean([row["safety_stops"] / row["steps"] / row["robots"] for row in local])
+        shares = (interval(100 * each / flow, ".1f") for each in others)
+        print(
+            "|", " | ".join((name, interval(flow, form), *shares, f"{stops:.2%}")), "|", flush=True
         )
-        print("|", " | ".join((name, *cells)), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,16 @@ from typing import Any
 
 from baselines.domain import Domain
 from flatland_bridge import parallel_env
+from flatland_bridge.engine.view import head_on_pairs
 from flatland_bridge.replay import RailCamera
 from flatland_bridge.settings import RECIPES, RailSettings
+
+_METRICS = ("score", "delivered_share", "charged_halts", "stops_served", "deadlocked")
+
+
+def _review(env: Any, row: Mapping[str, Any]) -> dict[str, Any]:
+    step = next((step for step, _ in head_on_pairs(env.view())), None)
+    return {"trouble": step and "deadlock", "trouble_step": step}
 
 
 def _columns(metrics: Mapping[str, Any]) -> tuple[str, ...]:
@@ -22,5 +30,7 @@ RAIL = Domain(
     policies=("rail_learned", "sipp", "sipp_lns"),
     columns=_columns,
     settings=RailSettings,
+    metrics=lambda settings: _METRICS,
+    review=_review,
     camera=RailCamera,
 )

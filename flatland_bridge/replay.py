@@ -7,7 +7,7 @@ import numpy as np
 
 from baselines.replay import Frame, Stage, Swatch
 from flatland_bridge.engine.network import HEADINGS, NO_NODE, edges
-from flatland_bridge.engine.view import RailView, State, facing
+from flatland_bridge.engine.view import RailView, State, head_on_pairs
 from flatland_bridge.render import COLOURS, PAPER, STOP, TARGET
 
 _GROUNDS = tuple(
@@ -63,6 +63,4 @@ class RailCamera:
         return Frame(agents, int(np.count_nonzero(trains["state"] == State.DONE)))
 
     def deadlocks(self) -> Iterator[tuple[int, tuple[int, int]]]:
-        """Pairs that stand head to head with no other way on. Trains cannot reverse."""
-        view: RailView = self._env.view()
-        return ((view.step, pair) for pair in facing(view).items() if pair[0] < pair[1])
+        return iter(head_on_pairs(self._env.view()))

@@ -51,8 +51,8 @@ and a flag. A bad one raises a `ValueError` that names the cause.
 ## Planner options
 
 Keywords of `baselines.make`. `ecbs` adds `factor`, `lacam` `improve`, `flow` `effort`, and the
-[learned agents](learned.md) `weights` and `temperature`. `flow` and `learned` have no station queues
-and replan every step; `astar` has no window, traffic rule or fallback.
+[learned agents](learned.md) `weights` and `temperature`. `flow` and `learned` replan every
+step; `astar` has station queues, and no window, traffic rule or fallback.
 
 {table(ExecutionOptions)}
 """

@@ -11,7 +11,8 @@ from baselines.cli.flags import Policies, labelled
 from baselines.cli.terminal import mention_earlier, say, screen, warn
 from baselines.compare.experiment.definition import is_experiment_file
 from baselines.compare.report.formats import show
-from baselines.compare.report.tables import all_tables
+from baselines.compare.report.summaries import all_tables
+from baselines.compare.report.verdicts import conclusion
 
 _INTERRUPTED = 130
 
@@ -20,7 +21,7 @@ def compare(
     scenarios: Annotated[
         list[str] | None,
         Argument(
-            help="Names or files, or one experiment file. [default: busy faulty]",
+            help="Names or files, or one experiment file. [default: dense bad_radio disrupted]",
             show_default=False,
         ),
     ] = None,
@@ -45,6 +46,12 @@ def compare(
     baseline: Annotated[
         str | None, Option(metavar="LABEL", help="Take differences from this policy, not the best.")
     ] = None,
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="Rank and chart this, such as order_wait_p95.")
+    ] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Reuse the stored runs of your own code too.")
+    ] = False,
     out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("results"),
     workers: Annotated[
         int | None, Option(metavar="N", help="Runs at once. [default: all cores]")
@@ -63,14 +70,14 @@ def compare(
 ) -> None:
     """Compare policies on the same seeds, and write a report.
 
-    Finished runs are kept in the results folder, so the same command resumes.
+    Finished runs are kept in the results folder, and those of built-in policies are reused.
     """
     from baselines.compare.runner import evaluate
 
     places = [*(scenarios or ()), *(scenario or ())]
     if len(places) == 1 and not experiment and is_experiment_file(Path(places[0])):
         experiment = Path(places.pop())
-    resume = f"Finished runs are kept in {out}, and the same command resumes."
+    advice = f"Finished runs are kept in {out}. To go on, repeat the command with --resume."
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         results = evaluate(
@@ -81,6 +88,8 @@ def compare(
             suite=suite,
             experiment=experiment,
             baseline=baseline,
+            metric=metric,
+            resume=resume,
             time_limit=time_limit,
             out=out,
             workers=workers,
@@ -88,13 +97,14 @@ def compare(
             **settings,
         )
     except KeyboardInterrupt:
-        warn(f"Interrupted. {resume}")
+        warn(f"Interrupted. {advice}")
         raise typer.Exit(_INTERRUPTED) from None
     except OSError as error:
-        raise OSError(f"{error}. {resume}") from None
+        raise OSError(f"{error}. {advice}") from None
     finally:
         signal.signal(signal.SIGTERM, previous)
     show(all_tables(results), screen())
+    say(conclusion(results))
     reused = f" ({results.reused} reused)" if results.reused else ""
     count = len(results.rows)
     say(f"{count} run{'s' * (count > 1)}{reused}: {out / 'results.csv'}, {out / 'report.html'}")

@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from baselines.compare.experiment.domains import domains, setting_names
 from warehouse_env.config.values import as_text, read_value
+from warehouse_env.support.files.reading import user_path
 
 Policies = Annotated[
     list[str] | None,
@@ -47,11 +48,14 @@ def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def labelled(policies: Iterable[str] | None) -> list[str | dict[str, str]] | None:
-    """`LABEL=NAME` as a dict of one. A path with an equals sign in a folder's name is no label."""
-    if not policies:
-        return None
-    matches = ((text, re.fullmatch(r"([^=(/\\]+)=(.+)", text, re.DOTALL)) for text in policies)
-    return [{match[1]: match[2]} if match else text for text, match in matches]
+    """`LABEL=NAME` as a dict of one."""
+    return [_with_label(text) for text in policies] if policies else None
+
+
+def _with_label(text: str) -> str | dict[str, str]:
+    match = re.fullmatch(r"([^=(]+)=(.+)", text, re.DOTALL)
+    file = re.match(r"(?is).*?\.(py(?=:)|zip)", text)  # its folder's name may hold an equals sign
+    return {match[1]: match[2]} if match and not (file and user_path(file[0]).is_file()) else text
 
 
 def _flag(name: str, domain: str, field: FieldInfo) -> inspect.Parameter:

@@ -1,7 +1,6 @@
 """`fleetgym run` and `fleetgym replay`."""
 
 import json
-from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,13 +9,12 @@ from typer import Argument, Option
 from baselines.cli.flags import Policies, labelled
 from baselines.cli.terminal import mention_earlier, say, screen, warn
 from baselines.compare.experiment.definition import Experiment, is_experiment_file
-from baselines.compare.experiment.domains import domain_of, domains
+from baselines.compare.experiment.domains import domain_of
 from baselines.compare.experiment.plan import Run, plan_runs
 from baselines.compare.report.formats import show
 from baselines.compare.report.tables import Table, number
-from baselines.compare.running.episode import PolicyError, play, prepare
-from baselines.compare.running.stopwatch import Stopwatch
-from baselines.replay import Recorder, Replay
+from baselines.compare.running.episode import PolicyError, play_alone
+from baselines.replay import Replay
 from baselines.replay.files import read_replay
 from baselines.replay.output import GIF_STEPS, check_target, write_replays
 
@@ -33,6 +31,9 @@ def run(
     record: Annotated[
         Path | None, Option(metavar="FILE", help="Write an .html player, a .gif or a .replay file.")
     ] = None,
+    start: Annotated[
+        int, Option(metavar="STEP", min=0, help="The step at which the recording opens.")
+    ] = 0,
     as_json: Annotated[
         bool, Option("--json", help="Print a line of JSON for each policy.")
     ] = False,
@@ -46,7 +47,9 @@ def run(
         raise ValueError("`run` takes one scenario; `compare` takes several.")
     runs = _plan(scenario or named, labelled(policy), seed, settings)
     if record:
-        check_target(record, len(runs))
+        check_target(record, len(runs), start)
+    elif start:
+        raise ValueError("--start is for a recording: add --record run.html")
     measured, replays = zip(*(_play(each, bool(record)) for each in runs), strict=True)
     if as_json:
         for each, metrics in zip(runs, measured, strict=True):
@@ -57,7 +60,7 @@ def run(
         headings = ["metric", *(each.policy.label for each in runs)]
         show([Table(f"{runs[0].case.name}, seed {seed}", headings, rows)], screen())
     if record:
-        _write([each for each in replays if each], record, quiet=as_json)
+        _write([each for each in replays if each], record, start, quiet=as_json)
 
 
 def replay(
@@ -84,30 +87,11 @@ def _plan(scenario: str | None, policies: Any, seed: int, settings: dict[str, An
 
 
 def _play(run: Run, record: bool) -> tuple[dict[str, Any], Replay | None]:
-    camera = domains()[run.case.domain].camera
-    if record and camera is None:
-        raise ValueError(f"The {run.case.domain} environment cannot be recorded.")
-    recorder = None
-
-    def on_step(step: int) -> None:
-        nonlocal recorder
-        if record and camera:
-            recorder = recorder or Recorder(camera(env))
-            recorder.capture()
-
-    with ExitStack() as stack:
-        try:
-            player = prepare(run, watch := Stopwatch())
-            env = stack.enter_context(closing(player.env))
-            measured = play(run, player, watch, on_step)
-        except PolicyError as error:
-            raise PolicyError(f"{run.policy.label} failed {error}") from None
-        if env.render_mode == "ansi":
-            print(env.render())
-        if recorder is None:
-            return measured, None
-        recorded = recorder.replay(run.policy.label, run.case.name, run.seed)
-    if (last := len(recorded.frames) - 1) < measured.get("steps", 0):
+    try:
+        measured, recorded = play_alone(run, record)
+    except PolicyError as error:
+        raise PolicyError(f"{run.policy.label} failed {error}") from None
+    if recorded and (last := len(recorded.frames) - 1) < measured.get("steps", 0):
         warn(f"The recording is full, and ends at step {last}.")
     return measured, recorded
 

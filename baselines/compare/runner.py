@@ -34,8 +34,10 @@ def evaluate(
     suite: str | None = None,
     experiment: str | os.PathLike[str] | None = None,
     baseline: str | None = None,
+    metric: str | None = None,
     time_limit: float | None = None,
     out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
     workers: int | None = None,
     ray: str | None = None,
     progress: bool = True,
@@ -47,9 +49,12 @@ def evaluate(
     or a class, instance or function; a dict gives them labels. `seeds` is a count or a list. These
     and the settings replace those of a `suite` or an `experiment` file.
 
-    With `out`, each run is stored as it finishes and reused by later calls, and the CSV file, the
-    tables and the report are written there. Bad input raises `ValueError` before anything runs. A
-    policy that fails raises nothing: see `Results.failures`.
+    `metric` is what is ranked and charted. With `out`, each run is stored as it finishes, and the
+    CSV file, the tables, the figures and the report are written there. Later calls reuse the stored
+    runs of built-in policies; those of your own code only with `resume`.
+
+    Bad input raises `ValueError` before anything runs. A policy that fails raises nothing: see
+    `Results.failures`.
     """
     if suite and experiment:
         raise ValueError("Give a suite or an experiment file, not both.")
@@ -64,6 +69,7 @@ def evaluate(
         sweep=sweep,
         settings=settings,
         baseline=baseline,
+        metric=metric,
         time_limit=time_limit,
     )
     if suite and any(getattr(chosen, part) != getattr(base, part) for part in _DEFINING):
@@ -73,7 +79,10 @@ def evaluate(
         raise ValueError("render_mode: a comparison opens no windows; use `fleetgym run`.")
     folder = None if out is None else user_path(out)
     results = Results(chosen, runs)
-    _gather(results, Store(folder) if folder else None, workers, ray, progress)
+    store = Store(folder) if folder else None
+    if store and not resume:  # nobody can know all that the user's code reads
+        store.retire(run_key(run) for run in runs if not run.shipped)
+    _gather(results, store, workers, ray, progress)
     if folder:
         results.save(folder)
     return results

@@ -44,12 +44,13 @@ def choose_setup(planner: Planner, view: View, seed: int | None) -> Setup:
         budget=options.budget or max(8000 * len(view.agents), least_budget),
         dead_ends=_DEAD_ENDS.get(options.dead_ends, usual),
         endpoint_rule=options.endpoint_rule and not sidings,
+        fallback=options.fallback and (planner.falls_back_on_one_shot or not one_shot),
         random=np.random.default_rng(seed),
     )
 
 
-def choose_rules(planner: Planner, view: View, window: int) -> ExecutionRules:
-    options, traffic = planner.options, planner.options.traffic
+def choose_rules(planner: Planner, view: View, setup: Setup) -> ExecutionRules:
+    options, traffic, window = planner.options, planner.options.traffic, setup.window
     one_by_one = window == NO_WINDOW and planner.avoids_moving_robots
     if traffic == "auto":
         joint = not one_by_one or view.task == "one_shot" or view.route_length > 1
@@ -67,7 +68,7 @@ def choose_rules(planner: Planner, view: View, window: int) -> ExecutionRules:
         trust_silent=options.silent_robots == "trust",
         replan_on_change=options.replan_on_change,
         recovery=options.recovery,
-        frees_stuck=options.recovery and options.fallback,
+        frees_stuck=options.recovery and setup.fallback,
         one_shot=view.task == "one_shot",
         lease_steps=view.heartbeat_timeout_steps,
     )

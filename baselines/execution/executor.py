@@ -14,7 +14,7 @@ from baselines.execution.options import DEFAULT_WINDOW
 from baselines.execution.planner import Planner
 from baselines.execution.progress import new_progress
 from baselines.execution.queues import new_station_queues
-from baselines.execution.recovery import around, merged, plan_stuck_groups
+from baselines.execution.recovery import GROUP_PATIENCE, around, merged, plan_stuck_groups
 from baselines.execution.release import new_release, release_moves
 from baselines.execution.targets import new_targets
 from baselines.policy.protocol import ArrayPolicy, check_warehouse
@@ -26,6 +26,7 @@ from warehouse_env import Lease, View
 from warehouse_env.layout.distances import Distances
 from warehouse_env.support.jit import Array
 
+_AWAITED_SHARE = 0.02  # of the fleet: a large one does not wait for a few
 _NEVER = 1 << 31  # later than any step
 # Reports lost, and the moves to release ahead from that share on. Long routes hold cells longer.
 _ROUTE_MOVES = ((0.35, 5), (0.15, 4), (0.04, 3), (0.002, 2), (0.0, 1))
@@ -46,7 +47,7 @@ class Executor(ArrayPolicy):
         check_warehouse(self, view)
         options, cells, robots = self.options, view.layout.size, len(view.agents)
         self._setup = setup = choose_setup(self.planner, view, seed)
-        self._rules = rules = choose_rules(self.planner, view, setup.window)
+        self._rules = rules = choose_rules(self.planner, view, setup)
         looks_on = self.planner.looks_past_goal and not rules.piecemeal
         self._targets = new_targets(cells, robots, view.goals.shape[1] if looks_on else 1)
         self._queues = new_station_queues(view, options)
@@ -58,7 +59,9 @@ class Executor(ArrayPolicy):
         self._pibt = new_pibt_state(cells, robots, setup.dead_ends)
         self._back_off = BackOff(view.step, setup.window != NO_WINDOW)
         self._next_call = view.step
-        self._counts = Counter(calls=0, unsolved=0, fallbacks=0, escapes=0)
+        self._counts = Counter(
+            calls=0, unsolved=0, fallbacks=0, escapes=0, own_paths=0, fallback_paths=0
+        )
         self._shape = _shape_of(view)
         self.planner.reset(view, setup)
 
@@ -67,7 +70,7 @@ class Executor(ArrayPolicy):
             raise ValueError("Call policy.reset(env.view()) after each env.reset().")
         distances, rules, step = self.planner.tables.follow(view.access), self._rules, view.step
         parts = self._adg, self._targets, self._queues, self._progress
-        due = step >= self._next_call or self._is_jammed()
+        due = (step >= self._next_call and not self._awaits_stuck(step)) or self._is_jammed()
         floor = distances, self._pockets.follow(distances.graph)
         need = read_reports(
             self._monitor, rules, *parts, view.robots, view.upcoming, *floor, step, due
@@ -86,6 +89,17 @@ class Executor(ArrayPolicy):
             return {}
         held, held_cycles, _ = self._release.tally.item()
         return {**self._counts, **self.planner.counters(), "held": held, "held_cycles": held_cycles}
+
+    def _awaits_stuck(self, step: int) -> bool:
+        """A stuck robot moves last in its chain of pushes. Under delays, a new plan in every step
+        would cut each chain short, and PIBT's promise of progress would be lost.
+        """
+        if not self.planner.clears_ways or step >= self._next_call + GROUP_PATIENCE:
+            return False
+        if self._setup.period > 1 or not np.count_nonzero(stuck := self._progress.trips["stuck"]):
+            return False
+        unsent = self._adg.cursors["released"] < self._adg.cursors["last"]
+        return np.count_nonzero(stuck & unsent) > _AWAITED_SHARE * len(stuck)
 
     def _is_jammed(self) -> bool:
         """Whether the traffic rule holds some robots for good."""
@@ -123,12 +137,13 @@ class Executor(ArrayPolicy):
                 if window == NO_WINDOW and (paths[:, -1] == targets[query.robots]).all():
                     self._next_call = _NEVER
                 return paths
-            if window == NO_WINDOW or self.options.fallback:
+            if window == NO_WINDOW or self._setup.fallback:
                 self._back_off.failed(step)
-        if not self.options.fallback:
+        if not self._setup.fallback:
             self._next_call = max(step + 1, self._back_off.retry_step)
             return None
         self._counts["fallbacks"] += 1
+        self._counts["fallback_paths"] += len(query.starts)
         return roll_out(self._pibt, query, distances, max(min(window, DEFAULT_WINDOW), period))
 
     def _call_around_stuck(self, query: Query, distances: Distances, view: View) -> Array | None:
@@ -139,7 +154,9 @@ class Executor(ArrayPolicy):
         self._counts["escapes"] += 1
         steps = min(self._setup.period + query.lookahead - 1, query.window)
         paths, group = plan_stuck_groups(self._pibt, query, distances, steps)
-        others = self._call(around(query, paths, group), distances, view)
+        rest = around(query, paths, group)
+        self._counts["fallback_paths"] += len(query.starts) - len(rest.starts)
+        others = self._call(rest, distances, view)
         return None if others is None else merged(paths, group, others)
 
     def _call(self, query: Query, distances: Distances, view: View) -> Array | None:
@@ -148,6 +165,7 @@ class Executor(ArrayPolicy):
         paths = self.planner.plan(query, distances, view)
         self._counts["calls"] += 1
         self._counts["unsolved"] += paths is None
+        self._counts["own_paths"] += 0 if paths is None else len(paths)
         return paths
 
     def _query(self, view: View, everyone: bool) -> Query:

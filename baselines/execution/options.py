@@ -29,7 +29,7 @@ class ExecutionOptions(Options):
     fallback: bool = Field(
         True,
         description="Use PIBT for a call that fails, and for robots that are stuck."
-        " Off, a failed call keeps the old plans",
+        " Off, a failed call keeps the old plans. Your own planner has none on one-shot problems",
     )
     traffic: Literal["auto", "graph", "reservations", "none"] = Field(
         "auto",
@@ -42,7 +42,10 @@ class ExecutionOptions(Options):
         description="Clear the way for stuck robots; replan everyone when reservations hold robots"
         " for good; and overrule `flow` and `learned` where they break the pocket rules",
     )
-    station_turns: bool = Field(True, description="One robot at a time drives to each station")
+    station_turns: bool = Field(
+        False,
+        description="Queue for stations, one robot at a time. Off, the first to come is served",
+    )
     waiting_cells: int = Field(
         8,
         ge=0,

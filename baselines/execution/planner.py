@@ -22,6 +22,7 @@ class Setup(NamedTuple):
     budget: int
     dead_ends: DeadEnds
     endpoint_rule: bool
+    fallback: bool
     random: np.random.Generator
 
 
@@ -33,6 +34,7 @@ class Planner:
     avoids_moving_robots: ClassVar[bool] = False  # so it can plan a few robots around the rest
     shares_goals: ClassVar[bool] = False  # it copes with two robots bound for one cell
     clears_ways: ClassVar[bool] = False  # it moves by PIBT, which sees to stuck robots
+    falls_back_on_one_shot: ClassVar[bool] = True
     searches_past_window: ClassVar[bool] = False
     looks_past_goal: ClassVar[bool] = True  # to the further goals that the view reveals
 

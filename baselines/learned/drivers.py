@@ -8,13 +8,14 @@ import numpy as np
 from pydantic import Field
 
 from baselines.execution.executor import executed
+from baselines.execution.options import ExecutionOptions
 from baselines.execution.planner import Setup
 from baselines.learned import surroundings
 from baselines.learned.model import SHIPPED, SUFFIX, Model
 from baselines.learned.surroundings import ACTIONS, Frames, new_frames, write_surroundings
 from baselines.learned.traffic import TRAFFIC_SIZE, new_traffic, note_jams, write_traffic
 from baselines.planners.flow.guidance_graph import WAIT_COST, learn_lanes
-from baselines.planners.stepwise import Stepwise, StepwiseOptions
+from baselines.planners.stepwise import Stepwise
 from baselines.search.query import Query
 from warehouse_env import Observer, View
 from warehouse_env.layout.distances import Distances
@@ -37,7 +38,7 @@ class NetworkOptions(Options):
     )
 
 
-class LearnedOptions(NetworkOptions, StepwiseOptions):
+class LearnedOptions(NetworkOptions, ExecutionOptions):
     temperature: float = Field(0, ge=0, le=100, description="Above 0, moves are drawn at random")
 
 

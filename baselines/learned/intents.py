@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.planners.onboard.precedence import NOW, winner
-from baselines.planners.onboard.right_of_way import NO_WAY, cost_to_go, crowd_cost
+from baselines.planners.onboard.right_of_way import NO_WAY, cost_to_go, crowd_price
 from baselines.planners.onboard.senses import AT, MIDDLE, RADIUS, SHIFTS, SIDE, may_move
 from warehouse_env.config.observation_layout import MESSAGE_HEADER, MESSAGES_HEARD
 from warehouse_env.layout.distances import Distances, table_row
@@ -156,6 +156,6 @@ def _next_move(
         target = lanes.graph.neighbours[cell, action]
         if target != NOWHERE and row[place + SHIFTS[action]] < 1:
             cost = lanes.costs[cell, action] + cost_to_go(memory, lanes, table, target, goal)
-            cost += int(_SHYNESS * crowd_cost(row, place, action))
+            cost += int(lanes.costs[cell, 0] * _SHYNESS * crowd_price(row, place, action))
             best, least = (action, cost) if cost < least else (best, least)
     return best

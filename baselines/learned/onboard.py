@@ -20,6 +20,7 @@ from warehouse_env.layout.grid import NOWHERE
 from warehouse_env.support.jit import Array
 
 _LOAD = 2
+_PATIENCE = 10  # steps without progress, after which it does as `right_of_way` does
 _ONLY = np.eye(5, dtype=bool)
 _FIRST_SIZE = surroundings.SIZE + LOCAL_SIZE
 
@@ -72,20 +73,22 @@ class LearnedLocal(NetworkDriver, OnboardPolicy):
         write_local(self._memory, self.frames, lanes, own, rows, inputs)
         advice = Advice(advised, options, self._stops_cost, self._talks)
         write_neighbours(advice, talk, self.frames, own, inputs)
-        moves = self.scores(inputs, self._allowed(own, advised), step).argmax(axis=1)
+        # On its goal it has nothing to learn from, and in a gridlock no one move is rewarded.
+        by_rule = (own["cell"] == own["goal"]) | (self._recollection.trips["stalled"] > _PATIENCE)
+        moves = self.scores(inputs, self._allowed(own, advised, by_rule), step).argmax(axis=1)
         self._memory.last["tried"] = moves
         if not self._talks:
             return moves, None
         announce(talk, lanes, self._recollection.surcharges, own, rows, moves)
+        talk.sent[by_rule] = 0
         return moves, talk.sent.copy()
 
-    def _allowed(self, own: Array, advised: Array) -> Array:
+    def _allowed(self, own: Array, advised: Array, by_rule: Array) -> Array:
         """(robots, 5) In each robot's frame. Where stops have a price, only safe moves."""
         allowed = self._recollection.options["cost"] != NO_WAY
         if self._stops_cost:
             allowed &= self._talk.safe
-        # A robot on its goal has nothing to gain, so the network never learned what to do there.
-        allowed[own["cell"] == own["goal"]] &= _ONLY[advised[own["cell"] == own["goal"]]]
+        allowed[by_rule] &= _ONLY[advised[by_rule]]
         allowed[own["cell"] == NOWHERE] = False
         allowed[:, 0] |= ~allowed.any(axis=1)
         return np.take_along_axis(allowed, self.true_actions(), axis=1)

@@ -8,7 +8,8 @@ from gymnasium.vector import VectorWrapper
 from pydantic import Field
 
 from baselines.execution.executor import Executor, executed
-from baselines.planners.stepwise import Stepwise, StepwiseOptions
+from baselines.execution.options import ExecutionOptions
+from baselines.planners.stepwise import Stepwise
 from baselines.policy.batched import BatchedPolicy
 from baselines.policy.building import build, label_of
 from baselines.policy.interface import interface_of, wrong_control
@@ -20,7 +21,7 @@ from warehouse_env.support.jit import Array
 _ONE_HOT = np.eye(5, dtype=np.float32)
 
 
-class ShieldOptions(StepwiseOptions):
+class ShieldOptions(ExecutionOptions):
     recovery: bool = Field(
         False, description="Take over from the policy where robots are stuck, as for the planners"
     )

@@ -16,6 +16,7 @@ from warehouse_env.layout.distances import Distances
 class AStarOptions(ExecutionOptions):
     traffic: Literal["none", "reservations"] = Field("none", description="The traffic rule")
     fallback: bool = Field(False, description="Use PIBT for robots that are stuck")
+    station_turns: bool = Field(True, description="One robot at a time drives to each station")
     budget: int | None = Field(10**9, ge=1, le=10**10, description="Expansions in one call")
 
 

@@ -45,7 +45,7 @@ def planner(function: Callable[[Problem], Paths | None]) -> Callable[..., Execut
     """
 
     class Custom(Planner):
-        looks_past_goal = False
+        looks_past_goal = falls_back_on_one_shot = False
 
         def plan(self, query: Query, distances: Distances, view: View) -> Array | None:
             problem = Problem(

@@ -3,9 +3,7 @@
 from typing import ClassVar
 
 import numpy as np
-from pydantic import Field
 
-from baselines.execution.options import ExecutionOptions
 from baselines.execution.planner import Planner, Setup
 from baselines.search.pibt.shield import line_up, move, new_collision_shield
 from baselines.search.query import NO_WINDOW, Query
@@ -16,14 +14,9 @@ from warehouse_env.support.jit import Array
 _LONGEST_ROLLOUT = 20
 
 
-class StepwiseOptions(ExecutionOptions):
-    station_turns: bool = Field(False, description="Off, the first robot to arrive is served")
-
-
 class Stepwise(Planner):
     """Subclasses give `preferences`, and their `tables` rank the moves of equal score."""
 
-    Options: ClassVar[type[ExecutionOptions]] = StepwiseOptions
     shares_goals = clears_ways = True
     looks_past_goal = False
     wait_cost: ClassVar[int] = 1  # on the scale of the guidance's moves

@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+import pickle
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,8 +54,11 @@ def split_options(text: str) -> tuple[str, dict[str, Any]]:
 
 
 def unwrapped(policy: Any) -> Any:
-    is_model = hasattr(policy, "predict") and hasattr(policy, "policy")
-    return sb3.SharedModel(policy.policy, interface=interface_of(policy)) if is_model else policy
+    if not (hasattr(policy, "predict") and hasattr(policy, "policy")):
+        return policy
+    normalizer = policy.get_vec_normalize_env()
+    statistics = pickle.dumps(normalizer) if normalizer else None
+    return sb3.SharedModel(policy.policy, True, interface_of(policy), statistics)
 
 
 def check_usable(name: str, target: Any, options: Mapping[str, Any]) -> None:

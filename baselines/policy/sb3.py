@@ -1,7 +1,10 @@
 """A Stable-Baselines3 model as a policy that every robot shares."""
 
+import glob
 import importlib.util
 import inspect
+import pickle
+import re
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,7 +14,7 @@ import numpy as np
 
 from baselines.policy.rows import action_masks, stacked
 from warehouse_env.config.settings import INTERFACE
-from warehouse_env.support.files.reading import check_file
+from warehouse_env.support.files.reading import check_file, user_path
 
 
 def check_model_file(path: Path) -> None:
@@ -29,6 +32,7 @@ def check_model_file(path: Path) -> None:
 def load_model(
     path: Path,
     deterministic: bool = True,
+    normalize: str | bool = True,
     control: str | None = None,
     route_length: int | None = None,
     observation: str | None = None,
@@ -38,13 +42,14 @@ def load_model(
     """The network of any algorithm. The file holds pickles, so loading it can run code.
 
     Its interface is the model's `interface` attribute as it was saved, and then these settings.
+    `normalize` names the file that `VecNormalize.save` wrote, if it is not beside the model.
     """
     from stable_baselines3.common.save_util import load_from_zip_file
 
     saved, weights, _ = load_from_zip_file(path, device="cpu")
     assert saved is not None
     spaces = saved["observation_space"], saved["action_space"]
-    network = saved["policy_factory"](*spaces, lambda _: 0.0, **saved["policy_kwargs"])
+    network = saved["policy_class"](*spaces, lambda _: 0.0, **saved["policy_kwargs"])
     network.load_state_dict(weights["policy"])
     stated = zip(
         INTERFACE, (control, route_length, observation, view_radius, message_size), strict=True
@@ -52,7 +57,33 @@ def load_model(
     interface = saved.get("interface", {}) | {
         name: value for name, value in stated if value is not None
     }
-    return SharedModel(network, deterministic, interface)
+    statistics = None
+    if isinstance(normalize, str):
+        statistics = _read_statistics(user_path(normalize))
+    elif normalize and saved.get("_last_original_obs") is not None:  # set only by VecNormalize
+        statistics = _read_statistics(_find_statistics(path))
+    return SharedModel(network, deterministic, interface, statistics)
+
+
+def _find_statistics(model: Path) -> Path:
+    """By the names that the library's callback, its documentation and its zoo use."""
+    stem = model.stem
+    own = re.sub(r"_(\d+_steps)$", r"_vecnormalize_\1", stem), f"{stem}_vecnormalize", stem
+    for patterns in ([glob.escape(name) for name in own], ["vec*normalize", "*/vecnormalize"]):
+        found = {path for each in patterns for path in model.parent.glob(f"{each}.pkl")}
+        if len(found) == 1:
+            return found.pop()
+    raise ValueError(
+        f"{model} was trained under VecNormalize, and no one file beside it has the statistics:"
+        " add (normalize='FILE.pkl'), or (normalize=False) if only rewards were normalized."
+    )
+
+
+def _read_statistics(path: Path) -> bytes:
+    check_file(path)
+    if b"VecNormalize" not in (content := path.read_bytes()):
+        raise ValueError(f"{path} was not saved by VecNormalize.")
+    return content
 
 
 def from_bits(actions: Any) -> dict[str, Any]:
@@ -64,8 +95,13 @@ class SharedModel:
     """One batch a step. A maskable model gets the view's masks; a recurrent one keeps its state."""
 
     def __init__(
-        self, network: Any, deterministic: bool = True, interface: Mapping[str, Any] | None = None
+        self,
+        network: Any,
+        deterministic: bool = True,
+        interface: Mapping[str, Any] | None = None,
+        statistics: bytes | None = None,
     ) -> None:
+        self._statistics = statistics  # a pickled VecNormalize, which once loaded cannot be copied
         self.interface = dict(interface or {})
         self._network, self._deterministic = network, deterministic
         self._maskable = "action_masks" in inspect.signature(network.predict).parameters
@@ -73,6 +109,7 @@ class SharedModel:
 
     def reset(self, view: Any, seed: int | None = None) -> None:
         self._state = None
+        self._normalizer = pickle.loads(self._statistics) if self._statistics else None
 
     def act(self, observations: Mapping[str, Any], view: Any) -> dict[str, Any]:
         # Agents that have left keep their row, which a recurrent state relies on.
@@ -102,4 +139,4 @@ class SharedModel:
                 f"The model takes observations of shape {trained}, not {rows[0].shape}:"
                 " set `observation` and `view_radius` as in training."
             )
-        return stacked(rows)
+        return self._normalizer.normalize_obs(stacked(rows)) if self._normalizer else stacked(rows)

@@ -19,7 +19,7 @@ from baselines.replay.recording import (
 from warehouse_env.layout.grid import MAX_CELLS
 from warehouse_env.support.files.reading import FileError, check_file
 
-FORMAT = 1
+FORMAT = 2
 _MOST_BYTES = {
     "ground.npy": 2 * MAX_CELLS,
     "story.npy": 16 * MAX_AGENT_STEPS,
@@ -55,8 +55,8 @@ def _unpack(path: Path) -> Replay:
             if member.file_size > (most := _MOST_BYTES.get(member.filename, 1 << 20)):
                 raise FileError(path, f"unpacks to more than {most >> 20} MB")
     with np.load(path, allow_pickle=False) as saved:
-        if (version := int(saved["format"])) != FORMAT:
-            raise FileError(path, f"has format {version}; this fleetgym reads format {FORMAT}")
+        if not 1 <= (version := int(saved["format"])) <= FORMAT:
+            raise FileError(path, f"has format {version}; this fleetgym reads 1 to {FORMAT}")
         story, changes = Story(**json.loads(saved["story"].tobytes())), saved["changes"]
         fields, agents = len(FIELDS) + len(story.stage.details), len(story.stage.agents)
         if changes.shape != (len(story.scores), fields, agents) or changes.dtype != "<i4":
@@ -74,7 +74,8 @@ def _is_sound(replay: Replay) -> bool:
         return False
     steps += [step for each in story.deadlocks for step in (each.first, each.last)]
     shut = [cell for each in story.closures for cell in (*each.closing, *each.closed)]
-    stuck = [agent for each in story.deadlocks for agent in each.agents]
+    steps += [each.step for each in story.mishaps]
+    stuck = [agent for each in (*story.deadlocks, *story.mishaps) for agent in each.agents]
     ranges = (
         (ground, 0, len(stage.grounds)),
         (frames[:, : GOAL + 1], -1, ground.size),

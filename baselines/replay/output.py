@@ -16,12 +16,14 @@ from warehouse_env.support.jit import Array
 GIF_STEPS, MAX_GIF_STEPS, MAX_SIDE_BY_SIDE = 200, 1000, 4
 
 
-def check_target(path: Path, replays: int) -> None:
+def check_target(path: Path, replays: int, start: int = 0) -> None:
     suffix = path.suffix.lower()
     if suffix not in (".html", ".gif", ".replay") or path.is_dir():
         raise ValueError(f"{path}: name a file that ends in .html, .gif or .replay")
     if replays > 1 and suffix == ".replay":
         raise ValueError("A .replay file holds one run: record each apart, or use .html or .gif.")
+    if start and suffix == ".replay":
+        raise ValueError("A .replay file holds the whole run: drop start and steps.")
     if replays > MAX_SIDE_BY_SIDE:
         raise ValueError(f"At most {MAX_SIDE_BY_SIDE} runs fit side by side, not {replays}.")
 
@@ -70,7 +72,8 @@ def player(replays: Sequence[Replay], start: int = 0) -> str:
         "looks": looks_seen(replays),
         "runs": runs,
     }
-    return page("baselines.replay", "player.html", story=replays[0].story, content=content)
+    title = " · ".join(dict.fromkeys(each.story.scenario for each in replays))
+    return page("baselines.replay", "player.html", title=title, content=content)
 
 
 def _packed(array: Array) -> str:

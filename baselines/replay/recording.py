@@ -51,7 +51,7 @@ class Camera(Protocol):
         """The present step."""
 
     def deadlocks(self) -> Iterable[tuple[int, Sequence[int]]]:
-        """For each so far, a step within it and the agents of its cycle, in order."""
+        """For each so far, its first step and the agents of its cycle, in order."""
 
 
 class Closure(NamedTuple):
@@ -66,6 +66,14 @@ class Deadlock(NamedTuple):
     agents: tuple[int, ...]
 
 
+class Mishap(NamedTuple):
+    """Trouble with no cycle. A camera that knows of any has `mishaps()`."""
+
+    step: int
+    kind: str
+    agents: tuple[int, ...]
+
+
 class Story(Options):
     """All of a replay but its arrays."""
 
@@ -76,6 +84,7 @@ class Story(Options):
     scores: list[float]
     closures: list[Closure]  # each holds until the next
     deadlocks: list[Deadlock]
+    mishaps: list[Mishap] = Field(default_factory=list)  # none in format 1
 
 
 class Replay(NamedTuple):
@@ -129,6 +138,7 @@ class Recorder:
     def replay(self, policy: str, scenario: str, seed: int) -> Replay:
         frames = np.stack(self._frames)
         found = (each for each in self._camera.deadlocks() if each[0] < len(frames))
+        mishaps = getattr(self._camera, "mishaps", tuple)()
         story = Story(
             policy=policy,
             scenario=scenario,
@@ -137,6 +147,7 @@ class Recorder:
             scores=self._scores,
             closures=self._closures,
             deadlocks=sorted({_span(frames, step, agents) for step, agents in found}),
+            mishaps=[each for each in mishaps if each.step < len(frames)],
         )
         return Replay(story, self._camera.ground.astype(np.uint8), frames)
 
@@ -145,6 +156,5 @@ def _span(frames: Array, step: int, agents: Sequence[int]) -> Deadlock:
     """A deadlock lasts for as long as none of its agents moves."""
     cells = frames[:, CELL, list(agents)]
     (elsewhere,) = np.nonzero((cells != cells[step]).any(axis=1))
-    first = elsewhere[elsewhere < step].max(initial=-1) + 1
     last = elsewhere[elsewhere > step].min(initial=len(frames)) - 1
-    return Deadlock(int(first), int(last), tuple(agents))
+    return Deadlock(step, int(last), tuple(agents))

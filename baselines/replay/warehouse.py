@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from baselines.replay.recording import Frame, Stage, Swatch
+from baselines.replay.recording import Frame, Mishap, Stage, Swatch
 from warehouse_env import Kind, Lease, Outcome, WarehouseEnv
 from warehouse_env.render.image import GROUND_COLOURS, ROBOT_COLOURS
 from warehouse_env.render.scene import Look
@@ -57,3 +57,13 @@ class WarehouseCamera:
         return (
             (each.step, each.robots) for each in self._env.incidents() if each.kind == "deadlock"
         )
+
+    def mishaps(self) -> Iterator[Mishap]:
+        """Every robot that starved, the first safety stop and stall, and a freeze."""
+        told = {"deadlock"}
+        for each in self._env.incidents():
+            if each.kind == "starvation" or each.kind not in told:
+                told.add(each.kind)
+                yield Mishap(each.step, each.kind.replace("_", " "), each.robots)
+        if (step := self._env.metrics()["frozen_from"]) is not None:
+            yield Mishap(step, "freeze", ())

@@ -50,7 +50,6 @@ _LARGE = {
 _FAULTS = {"message_loss": 0.2, "miss_probability": 0.1, "fault_rate": 2e-5}
 # On maps never trained on. Files are under the folder of outside benchmarks.
 _TESTS: dict[str, dict[str, Any]] = {
-    "POGEMA's warehouse, 128": _POGEMA | {"robots": 128},
     "POGEMA's warehouse, 192": _POGEMA | {"robots": 192},
     "kiva, 140": _GOALS | {"instance": "lifelong/kiva/kiva_140.json"},
     "League `warehouse_small`, 400": _GOALS
@@ -60,6 +59,10 @@ _TESTS: dict[str, dict[str, Any]] = {
     "warehouse-10-20-10-2-1, 1,000": _GOALS
     | {"map": "movingai/warehouse-10-20-10-2-1.map", "robots": 1000},
     "random-32-32-20, 200": _GOALS | {"map": "movingai/random-32-32-20.map", "robots": 200},
+    "room-32-32-4, 200": _GOALS | {"map": "movingai/room-32-32-4.map", "robots": 200},
+    "maze-32-32-2, 120": _GOALS | {"map": "movingai/maze-32-32-2.map", "robots": 120},
+    "A tiny warehouse, 16": _GOALS
+    | {"map": "kiva(block_rows=1, block_columns=1, block_width=4)", "robots": 16},
     "`warehouse_large`, 100, orders": _LARGE,
     "The same, with faults": _LARGE | _FAULTS,
 }

@@ -134,3 +134,9 @@ def facing(view: RailView) -> dict[int, int]:
     holder = dict(zip(nodes["resource"][at[cornered]].tolist(), trains, strict=True))
     ahead = dict(zip(trains, map(holder.get, nodes["resource"][ways_on].tolist()), strict=True))
     return {a: b for a, b in ahead.items() if b is not None and b != a and ahead[b] == a}
+
+
+def head_on_pairs(view: RailView) -> list[tuple[int, tuple[int, int]]]:
+    """Trains that face each other for good, with the step at which they met; the earliest first."""
+    entered = view.trains["entered"].tolist()
+    return sorted((max(entered[a], entered[b]), (a, b)) for a, b in facing(view).items() if a < b)

@@ -12,13 +12,13 @@ from warehouse_env.support.plugins import Plugins
 from warehouse_env.support.validation import as_spelled, parse_call, unknown
 
 IN_KERNEL = ("nearest", "hungarian", "cost_aware")
-_INSTALLED = Plugins("allocator", "fleetgym.allocators")
+INSTALLED_ALLOCATORS = Plugins("allocator", "fleetgym.allocators")
 type Cost = Callable[..., Any]  # from a view, robots and orders to a (robots, orders) array
 
 
 def check_allocator(value: Any) -> Any:
     if isinstance(value, str) and value not in IN_KERNEL:
-        value = as_spelled(value, {*IN_KERNEL, *_INSTALLED.targets})
+        value = as_spelled(value, {*IN_KERNEL, *INSTALLED_ALLOCATORS.targets})
     if callable(value) or (isinstance(value, str) and value in IN_KERNEL):
         return value
     name = parse_call(value)[0] if isinstance(value, str) else str(value)
@@ -29,8 +29,8 @@ def check_allocator(value: Any) -> Any:
             f"{name!r:.80} names code, as only a flag or an experiment file may;"
             " in Python, pass the function."
         )
-    if name not in _INSTALLED.targets:
-        raise ValueError(unknown("allocator", name, {*IN_KERNEL, *_INSTALLED.targets}))
+    if name not in INSTALLED_ALLOCATORS.targets:
+        raise ValueError(unknown("allocator", name, {*IN_KERNEL, *INSTALLED_ALLOCATORS.targets}))
     return value
 
 
@@ -41,7 +41,7 @@ def cost_function(allocator: str | Cost | None) -> Cost | None:
     if allocator in IN_KERNEL:
         return None
     name, options = parse_call(allocator, untyped=True)
-    factory = _INSTALLED.load(name)
+    factory = INSTALLED_ALLOCATORS.load(name)
     try:
         inspect.signature(factory).bind(**options)
     except TypeError as error:

@@ -27,6 +27,15 @@ class Scenario(NamedTuple):
 
 
 _MIDDLE_AISLE = [[7, column] for column in range(16, 22)]
+# The default comparison's. No shipped policy was trained or tuned on these two floors.
+_DENSE = {
+    "map": "kiva(block_rows=4, block_columns=3, block_width=7)",
+    "task": "goals",
+    "robots": 80,
+    "max_cycles": 500,
+    "safety_stop_steps": 5,
+}
+_CROSSING = [[7, column] for column in range(10, 17)]
 SCENARIOS = {
     "small": Scenario("10 robots and 360 orders an hour on the small floor", {}),
     "busy": Scenario(
@@ -57,6 +66,28 @@ SCENARIOS = {
     "sortation": Scenario(
         "400 robots with endless goals among chutes",
         {"map": "sortation", "task": "goals", "robots": 400, "max_cycles": 500},
+    ),
+    "dense": Scenario("80 robots with endless goals on a small floor; stops cost 5 steps", _DENSE),
+    "bad_radio": Scenario(
+        "The same, with half of all messages lost", _DENSE | {"message_loss": 0.5}
+    ),
+    "disrupted": Scenario(
+        "40 robots with more orders than they can deliver, a closure and deaths",
+        {
+            "map": "warehouse(block_rows=5, block_columns=4, block_width=7)",
+            "robots": 40,
+            "order_rate": 0.7,
+            "max_cycles": 900,
+            "warmup_steps": 100,
+            "safety_stop_steps": 5,
+            "fault_rate": 2e-4,
+            "rescue_steps": 60,
+            "repair_steps": 60,
+            "events": [
+                {"step": 200, "block_cells": _CROSSING},
+                {"step": 700, "unblock_cells": _CROSSING},
+            ],
+        },
     ),
     "one_shot": Scenario(
         "30 robots with one goal each among random obstacles",

@@ -93,7 +93,7 @@ def incidents(monitor: Monitor, layout: Layout) -> list[Incident]:
 
 def _starved(monitor: Monitor) -> Array:
     """The robots with a trip that took far too long, even for a fleet as slow as this one."""
-    mean_trip = _mean(monitor.totals["trip_steps"][0], monitor.totals["rated_goals"][0]) or 0
+    mean_trip = monitor.totals["trip_steps"][0] / max(monitor.totals["rated_goals"][0], 1)
     allowed = STARVATION_FACTOR * max(mean_trip, STALL_STEPS)
     return np.flatnonzero(monitor.robots["most_overdue"] > allowed)
 
@@ -124,35 +124,41 @@ def _one_shot_metrics(world: World, step: int) -> dict[str, Any]:
 
 
 def _order_metrics(world: World, totals: dict[str, int], step: int) -> dict[str, Any]:
+    """Open orders count at their age. Otherwise giving up would give the best waits."""
     base, oldest, count, *_ = extent_of(world.book)
     receipts = world.monitor.receipts[oldest - base : count - base]
-    created = next((int(each.created) for each in receipts if not each.delivered), None)
-    delivered = totals["rated_delivered"]
+    ages = step - receipts["created"][~receipts["delivered"]].astype(np.int64)
+    unpicked = ages[~receipts["picked"][~receipts["delivered"]]]
+    eldest = int(ages[0]) if len(ages) else None
+    any_order = totals["rated_delivered"] + len(ages) > 0
     return {
         "orders": count,
         "orders_open": count - totals["delivered"],
-        "oldest_open_order": None if created is None else step - created,
-        "pickup_wait_mean": _mean(totals["pickup_wait"], totals["rated_pickups"]),
-        "order_wait_mean": _mean(totals["order_wait"], delivered),
-        "order_wait_p95": _percentile(world.monitor.waits, 0.95) if delivered else None,
-        "order_wait_max": totals["longest_order_wait"] if delivered else None,
+        "oldest_open_order": eldest,
+        "pickup_wait_mean": _mean(totals["pickup_wait"], totals["rated_pickups"], unpicked),
+        "order_wait_mean": _mean(totals["order_wait"], totals["rated_delivered"], ages),
+        "order_wait_p95": _percentile(world.monitor.waits, ages, 0.95) if any_order else None,
+        "order_wait_max": max(totals["longest_order_wait"], eldest or 0) if any_order else None,
     }
 
 
 def _trip_metrics(monitor: Monitor, totals: dict[str, int], step: int) -> dict[str, Any]:
     under_way = step - monitor.robots["trip_start"][monitor.robots["working"]]
     return {
-        "trip_mean": _mean(totals["trip_steps"], totals["rated_goals"]),
+        "trip_mean": _mean(totals["trip_steps"], totals["rated_goals"], under_way),
         "trip_max": int(under_way.max(initial=totals["longest_trip"])),
     }
 
 
-def _mean(total: int, count: int) -> float | None:
-    return total / count if count else None
+def _mean(total: int, count: int, unfinished: Array) -> float | None:
+    count += len(unfinished)
+    return (total + int(unfinished.sum())) / count if count else None
 
 
-def _percentile(histogram: Array, share: float) -> int:
-    running = histogram.cumsum()
+def _percentile(histogram: Array, ages: Array, share: float) -> int:
+    doublings = np.log2(np.maximum(ages, EXACT_WAITS) / EXACT_WAITS)
+    buckets = np.minimum(ages, EXACT_WAITS) + (BUCKETS_PER_DOUBLING * doublings).astype(np.int64)
+    running = (histogram + np.bincount(buckets, minlength=len(histogram))).cumsum()
     bucket = int(running.searchsorted(share * running[-1]))
     if bucket <= EXACT_WAITS:
         return bucket

@@ -120,6 +120,7 @@ class Experiment(Options):
     settings: Values = Field(default_factory=dict)
     sweep: Sweep = Field(default_factory=dict)
     baseline: str | None = None  # the policy that differences are taken from; else the best
+    metric: str | None = None  # what is ranked and charted; else each case's main metric
     time_limit: float = Field(default=120, gt=0, le=1e6)  # seconds for one decision
 
     def changed(self, **changes: Any) -> Experiment:

@@ -13,13 +13,15 @@ import pydantic
 
 from baselines.compare.experiment.definition import MAX_RUNS, Experiment, Variant
 from baselines.compare.experiment.domains import domain_of, domains, setting_names
-from baselines.compare.experiment.fingerprints import package_digest
+from baselines.compare.experiment.fingerprints import is_shipped, package_digest
+from baselines.compare.experiment.metrics import TIMINGS
 from baselines.compare.experiment.policies import PolicySpec, policy_spec
 from baselines.domain import Domain
 from baselines.policy.own_code import is_reference, resolve, source_digest
+from warehouse_env.config.allocators import INSTALLED_ALLOCATORS
 from warehouse_env.config.values import as_text, plain
 from warehouse_env.support.files.digests import digest, file_digest
-from warehouse_env.support.validation import unknown
+from warehouse_env.support.validation import parse_call, unknown
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Case:
     changes: bytes = field(repr=False)  # the settings given, pickled: they may hold functions
     flags: tuple[str, ...] | None  # the same for the command line; None if it cannot say them
     settings: Mapping[str, Any]  # every setting, as plain values
-    own_code: bool  # some setting is the user's code
+    shipped: bool  # neither the environment nor any setting is the user's code
     digest: str
     published: Mapping[str, float]
 
@@ -41,6 +43,11 @@ class Case:
     def name(self) -> str:
         swept = (f"{name}={as_text(value)}" for name, value in self.point.items())
         return ", ".join([self.group, *swept])
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        """Those that it can be ranked by."""
+        return (*domains()[self.domain].metrics(self.settings), *TIMINGS)
 
     def interface(self, policy: Any) -> Mapping[str, Any]:
         """The settings that this policy brings to the case."""
@@ -58,6 +65,10 @@ class Run(NamedTuple):
     case: Case
     policy: PolicySpec
     seed: int
+
+    @property
+    def shipped(self) -> bool:
+        return self.case.shipped and self.policy.shipped
 
     def command(self) -> str | None:
         """What repeats this run alone."""
@@ -80,6 +91,9 @@ def plan_runs(experiment: Experiment, one_scenario: bool = False) -> list[Run]:
     for case in (case for variant in variants for case in _cases(variant, experiment)):
         if cases.setdefault(case.name, case).digest != case.digest:
             raise ValueError(f"Two scenarios are called {case.name!r}: give each a `name`.")
+    rankable = {name for case in cases.values() for name in case.metrics}
+    if experiment.metric not in (None, *rankable):
+        raise ValueError(unknown("metric for these scenarios", experiment.metric, sorted(rankable)))
     for case, each in itertools.product(cases.values(), specs):
         if each.domain in (None, case.domain):
             _check_interface(case, each)
@@ -187,10 +201,15 @@ def _case(
         changes=cloudpickle.dumps(changes),
         flags=None if objects else tuple(map(_switch, flags)),
         settings=settings,
-        own_code=bool(code),
+        shipped=is_shipped(domain.make) and not code and _has_shipped_allocator(settings),
         digest=digest(variant.scenario, settings, content, package, *objects, *sources),
         published=variant.published,
     )
+
+
+def _has_shipped_allocator(settings: Mapping[str, Any]) -> bool:
+    name = parse_call(settings.get("allocator") or "none")[0]
+    return name not in INSTALLED_ALLOCATORS.targets or is_shipped(INSTALLED_ALLOCATORS.load(name))
 
 
 def _switch(flag: str) -> str:

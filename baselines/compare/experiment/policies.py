@@ -1,6 +1,7 @@
 """A policy in a comparison: checked, fingerprinted, and ready to send to a worker."""
 
 import functools
+import importlib
 import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 
 import cloudpickle
 
-from baselines.compare.experiment.fingerprints import package_digest
+from baselines.compare.experiment.fingerprints import is_shipped, package_digest
 from baselines.policy import sb3
 from baselines.policy.building import (
     build,
@@ -35,8 +36,17 @@ class PolicySpec:
     source: str | bytes = field(repr=False)  # as on the command line, or a pickled object
     digest: str
     domain: str | None  # None drives any
-    registered: bool = False
+    shipped: bool = False
     claims: Any = field(default=None, compare=False)  # its interface, as far as it shows unbuilt
+
+    def import_code(self) -> None:
+        """Only a worker's first run would pay for this, so it is no part of a policy's CPU."""
+        if isinstance(self.source, bytes):
+            pickle.loads(self.source)
+        elif is_model_file(name := split_options(self.source)[0]):
+            importlib.import_module("stable_baselines3")
+        else:
+            (resolve if is_reference(name) else policy_factory)(name)
 
     def build(self) -> Policy:
         return build(pickle.loads(self.source) if isinstance(self.source, bytes) else self.source)
@@ -72,7 +82,12 @@ def policy_spec(policy: Any, label: str | None = None) -> PolicySpec:
         raise ValueError(f"{text:.200}: {error}") from None
     mark = digest(name, written, files, package_digest(kind.__module__.partition(".")[0]))
     return PolicySpec(
-        label or text, source, mark, getattr(kind, "domain", "warehouse"), True, _claims(made, name)
+        label or text,
+        source,
+        mark,
+        getattr(kind, "domain", "warehouse"),
+        is_shipped(kind),
+        _claims(made, name),
     )
 
 

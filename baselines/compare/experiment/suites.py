@@ -21,6 +21,7 @@ _SMALL = {"map": "warehouse_small", "robots": 10, "order_rate": 0.1}
 _BUSY = _SMALL | {"robots": 25, "order_rate": 0.2}
 _LARGE = {"map": "warehouse_large", "order_rate": 0.5}
 
+_AS_PUBLISHED = "station_turns=True, home_if_nearer=False"
 # Orders an hour as published by janmesh-p/multi-robot-fleet-coordination, in _PLANNERS' order.
 _PUBLISHED: dict[str, tuple[dict[str, Any], tuple[float, ...]]] = {
     "small, 10 robots": (_SMALL, (298.9, 346.8, 346.8, 348.2)),
@@ -51,7 +52,8 @@ SUITES = {
     "atlas-v1": Suite(
         "The published warehouse system's tables, with its figures beside ours",
         {
-            "policies": _PLANNERS,
+            "policies": {name: f"{name}({_AS_PUBLISHED})" for name in _PLANNERS},
+            "metric": "orders_per_hour",
             "seeds": 10,
             "settings": _HOUR | _SINGLE_MOVES,
             "scenarios": [
@@ -135,6 +137,7 @@ SUITES = {
         {
             "policies": ("sipp", "sipp_lns", "rail_learned"),
             "seeds": 10,
+            "settings": {"map_seed": 0},
             "scenarios": ("rail_small", "rail_large", "rail_storm"),
         },
     ),

@@ -1,6 +1,6 @@
 """The warehouse as a `Domain`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,17 +18,55 @@ from warehouse_env.support.jit import Array
 from warehouse_env.support.validation import parse_call
 
 # `run` takes the last.
-DEFAULT_POLICIES = ("random", "astar", "pibt", "whca", "learned_local", "learned", "flow")
+DEFAULT_POLICIES = ("pibt", "right_of_way", "learned_local", "learned", "flow")
 _SAMPLED_GOALS = 128
+_KEEPING_UP = 0.97  # of the orders, delivered
+_TROUBLES = ("safety_stops", "deadlocks", "starved")
+_LIFELONG = ("throughput", "goals", "trip_mean", "trip_max", "decay_ratio", *_TROUBLES)
+_WAITS = ("order_wait_mean", "order_wait_p95", "order_wait_max", "pickup_wait_mean")
+_METRICS = {
+    "goals": _LIFELONG,
+    "orders": ("orders_per_hour", "delivered", "orders_open", *_WAITS, *_LIFELONG),
+    "one_shot": ("sum_of_costs", "cost_ratio", "makespan", "solved", *_TROUBLES),
+}
+_GRAVEST_FIRST = ("deadlock", "starvation", "safety_stop", "stall")
 
 
 def _columns(metrics: Mapping[str, Any]) -> tuple[str, ...]:
-    troubles = ("safety_stops", "deadlocks", "frozen", "starved")
+    troubles = (*_TROUBLES, "frozen")
     if metrics["solved"] is not None:
-        return ("sum_of_costs", "solved", "makespan", *troubles)
+        return ("sum_of_costs", "solved", "cost_ratio", "makespan", *troubles)
     if metrics["task"] == "orders":
         return ("orders_per_hour", *troubles, "decay_ratio", "order_wait_mean", "order_wait_p95")
     return ("throughput", *troubles, "decay_ratio", "trip_mean", "trip_max")
+
+
+def _review(env: WarehouseEnv, row: Mapping[str, Any]) -> dict[str, Any]:
+    found = {"frozen": row["frozen_from"] is not None, **_first_trouble(env, row["frozen_from"])}
+    if row["solved"] is None:
+        return found
+    # What a fallback solved is not the policy's, and a cost means nothing unless all arrived.
+    helped = row["solved"] and bool(row.get("policy_fallback_paths"))
+    found["solved_by_fallback"] = helped
+    if helped or not row["solved"]:
+        return found | {"solved": False} | dict.fromkeys(("sum_of_costs", "makespan", "cost_ratio"))
+    return found | {"cost_ratio": max(row["sum_of_costs"], 1) / max(row["free_flow"], 1)}
+
+
+def _first_trouble(env: WarehouseEnv, frozen_from: int | None) -> dict[str, Any]:
+    if frozen_from is not None:
+        return {"trouble": "freeze", "trouble_step": frozen_from}
+    firsts = {each.kind: each.step for each in reversed(env.incidents())}
+    kind = next((kind for kind in _GRAVEST_FIRST if kind in firsts), None)
+    return {"trouble": kind and kind.replace("_", " "), "trouble_step": kind and firsts[kind]}
+
+
+def _saturated(mean: Callable[[str], Any]) -> str | None:
+    """A fleet keeps up if it leaves few orders open, or no more than it has robots to hold."""
+    if not (orders := mean("orders")):
+        return None
+    few = max((1 - _KEEPING_UP) * orders, min(mean("robots"), orders / 4))
+    return "order_wait_mean" if mean("orders_open") <= few else None
 
 
 def _describe(scenario: str, **settings: Any) -> tuple[Mapping[str, Any], bytes]:
@@ -94,10 +132,13 @@ WAREHOUSE = Domain(
     policies=DEFAULT_POLICIES,
     columns=_columns,
     settings=Settings,
-    default_scenarios=("busy", "faulty"),
+    default_scenarios=("dense", "bad_radio", "disrupted"),
     describe=_describe,
     interface=_interface,
     free_flow=_free_flow,
+    metrics=lambda settings: _METRICS[settings["task"]],
+    review=_review,
+    saturated=_saturated,
     congestion=_congestion,
     camera=WarehouseCamera,
     warm_up=_warm_up,

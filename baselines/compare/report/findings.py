@@ -9,13 +9,12 @@ from baselines.compare.experiment.definition import Experiment
 from baselines.compare.experiment.domains import domains
 from baselines.compare.experiment.fingerprints import versions
 from baselines.compare.experiment.plan import Case, Run
-from baselines.compare.report.statistics import Row, Standing, rank
+from baselines.compare.report.statistics import RISK, Row, Standing, comparisons, rank
+from baselines.compare.running.store import FORMAT
 from baselines.compare.running.workers import RunResult
 from warehouse_env.config.settings import INTERFACE
 from warehouse_env.config.values import as_text
 from warehouse_env.support.jit import Array
-
-FORMAT = 1
 
 
 class Ranking(NamedTuple):
@@ -24,6 +23,8 @@ class Ranking(NamedTuple):
     case: Case
     columns: tuple[str, ...]  # the metrics to show, the main one first; none if every run failed
     standings: list[Standing]
+    metric: str = ""  # that they are ranked by
+    saturated: bool = False  # the best policy does all the work that is offered
 
 
 class Findings:
@@ -66,18 +67,40 @@ class Findings:
         return [row for row in self.rows if row["status"] != "ok"]
 
     @cached_property
+    def comparisons(self) -> int:
+        """In the whole experiment. Its verdicts share one 5% risk of error among them."""
+        policies = (list({row["policy"] for row in rows}) for rows in self._by_case.values())
+        return max(sum(comparisons(each, self.experiment.baseline) for each in policies), 1)
+
+    @cached_property
     def rankings(self) -> list[Ranking]:
         cases = {run.case.name: run.case for run in self.runs}
-        rows: dict[str, list[Row]] = {name: [] for name in cases}
+        return [self._ranking(cases[name], rows) for name, rows in self._by_case.items()]
+
+    @cached_property
+    def groups(self) -> list[list[Ranking]]:
+        """The rankings of each scenario: one for each point of its sweep."""
+        groups: dict[str, list[Ranking]] = {}
+        for ranking in self.rankings:
+            groups.setdefault(ranking.case.group, []).append(ranking)
+        return list(groups.values())
+
+    @cached_property
+    def _by_case(self) -> dict[str, list[Row]]:
+        rows: dict[str, list[Row]] = {}
         for row in self.rows:
-            rows[row["case"]].append(row)
-        rankings = []
-        for name, case in cases.items():
-            sample = next((row for row in rows[name] if row["status"] == "ok"), None)
-            columns = domains()[case.domain].columns(sample) if sample else ()
-            standings = rank(rows[name], columns[0] if columns else "", self.experiment.baseline)
-            rankings.append(Ranking(case, columns, standings))
-        return rankings
+            rows.setdefault(row["case"], []).append(row)
+        return rows
+
+    def _ranking(self, case: Case, rows: list[Row]) -> Ranking:
+        domain, asked = domains()[case.domain], self.experiment.metric
+        if (sample := next((row for row in rows if row["status"] == "ok"), None)) is None:
+            return Ranking(case, (), rank(rows, ""))
+        columns = domain.columns(sample)
+        telling = domain.saturated(rank(rows, columns[0])[0].mean)
+        metric = asked if asked and asked in case.metrics else telling or columns[0]
+        standings = rank(rows, metric, self.experiment.baseline, RISK / self.comparisons)
+        return Ranking(case, columns, standings, metric, telling is not None)
 
     def csv(self) -> str:
         finished_first = sorted(self.rows, key=lambda row: row["status"] != "ok")

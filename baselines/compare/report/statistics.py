@@ -7,26 +7,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from baselines.compare.experiment.metrics import is_cost
+from warehouse_env.support.jit import Array
+
 type Row = Mapping[str, Any]
-LOWER_IS_BETTER = ("sum_of_costs",)
-UNCLEAR = "no clear difference"
-_SIGN_TEST_SEEDS = 6  # the fewest with which a two-sided sign test can reach 5%
+UNCLEAR, REFERENCE = "no clear difference", "reference"
+RISK = 0.05
+_RESAMPLES = 2000
 
 
 class Estimate(NamedTuple):
     mean: float
-    margin: float | None  # half of Student's 95% interval; None from a single run
+    margin: float | None  # half of Student's interval; None from a single run
 
 
-def estimate(values: Iterable[Any]) -> Estimate | None:
+def estimate(values: Iterable[Any], risk: float = RISK) -> Estimate | None:
     """Missing values are left out; None if all are."""
-    from scipy import stats
+    from scipy import special
 
     known = np.array([value for value in values if value is not None], float)
     if len(known) < 2:
         return Estimate(float(known[0]), None) if len(known) else None
-    margin = stats.t.ppf(0.975, len(known) - 1) * known.std(ddof=1) / math.sqrt(len(known))
-    return Estimate(float(known.mean()), float(margin))
+    error = known.std(ddof=1) / math.sqrt(len(known))
+    return Estimate(
+        float(known.mean()), float(special.stdtrit(len(known) - 1, 1 - risk / 2) * error)
+    )
 
 
 @dataclass(frozen=True)
@@ -36,64 +41,111 @@ class Standing:
     policy: str
     finished: Sequence[Row]
     failed: int
-    score: Estimate | None  # of the main metric
-    difference: Estimate | None = None  # from the reference, on the seeds that both finished
+    score: Estimate | None  # of the metric that is ranked
+    difference: Estimate | None = None  # from the reference, on the seeds where both have a figure
     verdict: str = ""
 
+    def values(self, metric: str) -> list[float]:
+        return [row[metric] for row in self.finished if isinstance(row.get(metric), int | float)]
+
     def mean(self, metric: str) -> float | None:
-        known = [row[metric] for row in self.finished if isinstance(row.get(metric), int | float)]
-        return float(np.mean(known)) if known else None
+        return float(np.mean(known)) if (known := self.values(metric)) else None
+
+    @property
+    def fallback_share(self) -> float:
+        """Of its robots' paths, those that PIBT planned for it."""
+        helped, own = (self.mean(f"policy_{whose}_paths") or 0 for whose in ("fallback", "own"))
+        return helped / (helped + own) if helped else 0
+
+    @property
+    def objection(self) -> str:
+        """Why it ranks last and is compared with no other, if it does."""
+        if self.failed:
+            return f"{self.failed} of {self.failed + len(self.finished)} runs failed"
+        if self.mean("solved") == 0:
+            return "solves none"
+        return "mostly planned by PIBT" if self.fallback_share > 0.5 else ""
 
 
-def rank(rows: Iterable[Row], metric: str, baseline: str | None = None) -> list[Standing]:
-    """Best first. Failed runs, and then unsolved problems, count before the metric does."""
+def rank(
+    rows: Iterable[Row], metric: str, baseline: str | None = None, risk: float = RISK
+) -> list[Standing]:
+    """Best first. Objections, and then unsolved problems, count before the metric does.
+
+    `risk` is the chance of a false verdict that each comparison may have.
+    """
     by_policy: dict[str, list[Row]] = {}
     for row in rows:
         by_policy.setdefault(row["policy"], []).append(row)
-    sign = -1 if metric in LOWER_IS_BETTER else 1
+    sign = 1 if is_cost(metric) else -1
     standings = []
     for policy, runs in by_policy.items():
         finished = [row for row in runs if row["status"] == "ok"]
-        score = estimate(row[metric] for row in finished)
+        score = estimate(row.get(metric) for row in finished)
         standings.append(Standing(policy, finished, len(runs) - len(finished), score))
     standings.sort(
-        key=lambda each: (each.failed, -_solved(each), -sign * each.score.mean if each.score else 0)
+        key=lambda each: (
+            each.failed,
+            bool(each.objection),
+            -_solved(each),
+            sign * each.score.mean if each.score else math.inf,
+        )
     )
     reference = next((each for each in standings if each.policy == baseline), standings[0])
-    return [_judged(each, reference, metric, sign) for each in standings]
+    return [_judged(each, reference, metric, risk) for each in standings]
+
+
+def comparisons(policies: Sequence[str], baseline: str | None) -> int:
+    """Those behind a case's verdicts. To pick the best as the reference is to make them all."""
+    return len(policies) - 1 if baseline in policies else math.comb(len(policies), 2)
 
 
 def _solved(standing: Standing) -> float:
     return standing.mean("solved") or 0
 
 
-def _judged(standing: Standing, reference: Standing, metric: str, sign: int) -> Standing:
-    if standing.failed:
-        runs = standing.failed + len(standing.finished)
-        return replace(standing, verdict=f"{standing.failed} of {runs} runs failed")
-    if standing is reference:
-        return replace(standing, verdict="reference")
-    theirs = {row["seed"]: row[metric] for row in reference.finished}
+def _judged(standing: Standing, reference: Standing, metric: str, risk: float) -> Standing:
+    if standing.objection or standing is reference:
+        return replace(standing, verdict=standing.objection or REFERENCE)
+    theirs = {row["seed"]: row[metric] for row in reference.finished if row.get(metric) is not None}
     shared = (row for row in standing.finished if row["seed"] in theirs)
-    gaps = [row[metric] - theirs[row["seed"]] for row in shared]
-    difference = estimate(gaps)
-    if difference is None or difference.margin is None:
-        verdict = "too few seeds"
-    elif _solved(standing) != _solved(reference):
+    gaps = [row[metric] - theirs[row["seed"]] for row in shared if row.get(metric) is not None]
+    difference = estimate(gaps, risk)
+    if _solved(standing) != _solved(reference):
         verdict = "solves more" if _solved(standing) > _solved(reference) else "solves fewer"
-    elif _may_be_coincidence(gaps, list(theirs.values())):
+    elif difference is None or difference.margin is None:
+        verdict = "too few seeds"
+    elif _may_be_coincidence(gaps, list(theirs.values()), risk):
         return replace(standing, difference=Estimate(gaps[0], None), verdict="too few seeds")
     elif abs(difference.mean) <= difference.margin:
         verdict = UNCLEAR
     else:
-        verdict = "better" if sign * difference.mean > 0 else "worse"
+        verdict = "better" if (difference.mean < 0) == is_cost(metric) else "worse"
     return replace(standing, difference=difference, verdict=verdict)
 
 
-def _may_be_coincidence(gaps: Sequence[float], scores: Sequence[float]) -> bool:
+def _may_be_coincidence(gaps: Sequence[float], scores: Sequence[float], risk: float) -> bool:
     """Counts can differ by the same gap on a few seeds, which gives an interval of no width.
 
     Only the sign test can judge those. Where the seed changes nothing, the gap is exact.
     """
     same_gap = gaps[0] != 0 and np.allclose(gaps, gaps[0], rtol=1e-9, atol=0)
-    return same_gap and len(set(scores)) > 1 and len(gaps) < _SIGN_TEST_SEEDS
+    return same_gap and len(set(scores)) > 1 and 2.0 ** (1 - len(gaps)) > risk
+
+
+def mean_over_cases(shares: Sequence[Array]) -> tuple[Array, Array | None]:
+    """From (policies, seeds) for each case: each policy's mean, and its (2, policies) interval.
+
+    The bootstrap is stratified: it draws seeds within each case, the same for every policy.
+    """
+    from scipy import stats
+
+    def mean(*cases: Array, axis: int) -> Array:
+        return np.mean([case.mean(axis) for case in cases], axis=0)
+
+    if shares[0].shape[1] < 2:
+        return mean(*shares, axis=-1), None
+    found = stats.bootstrap(
+        shares, mean, n_resamples=_RESAMPLES, batch=250, axis=-1, method="percentile", rng=0
+    )
+    return mean(*shares, axis=-1), np.array(found.confidence_interval)

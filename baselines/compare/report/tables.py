@@ -1,32 +1,17 @@
-"""Findings as tables of plain text, whatever they are then written in."""
+"""One case, or one sweep, as tables of plain text, whatever they are then written in."""
 
 import math
-from collections import defaultdict
+import shlex
+from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
+from baselines.compare.experiment.metrics import PENALTY, heading, is_cost
+from baselines.compare.report import verdicts
+from baselines.compare.report.findings import Ranking
+from baselines.compare.report.statistics import Estimate, Row, Standing, estimate
+from warehouse_env.config.values import as_text
 
-from baselines.compare.report.findings import Findings, Ranking
-from baselines.compare.report.statistics import LOWER_IS_BETTER, UNCLEAR, Estimate, Standing
-
-PENALTY = "penalty_"
-_HEADINGS = {
-    "orders_per_hour": "orders an hour",
-    "throughput": "goals a step",
-    "order_wait_mean": "mean wait, s",
-    "order_wait_p95": "p95 wait, s",
-    "trip_mean": "mean trip, s",
-    "trip_max": "longest trip, s",
-    "frozen": "frozen runs",
-    "starved": "starved robots",
-    "decay_ratio": "last / first quarter",
-    "solved": "solved runs",
-    "cpu_ms_per_step": "CPU of the policy, ms a step",
-    "decision_ms_median": "median decision, ms",
-    "decision_ms_p95": "p95 decision, ms",
-}
-_TIMINGS = ("decision_ms_median", "decision_ms_p95")
-_NOTABLE_FALLBACKS = 0.05
+_MARKS = {"worse": "-", "solves fewer": "-", "better": "+", "solves more": "+"}
 
 
 class Table(NamedTuple):
@@ -35,10 +20,6 @@ class Table(NamedTuple):
     rows: list[list[str]]
     note: str = ""
     words: tuple[int, ...] = (0,)  # the columns of text; the others hold numbers
-
-
-def heading(metric: str) -> str:
-    return _HEADINGS.get(metric, metric.removeprefix(PENALTY).replace("_", " "))
 
 
 def number(value: float | None) -> str:
@@ -58,168 +39,121 @@ def interval(found: Estimate | None, places: int, sign: str = "") -> str:
     return f"{found.mean:{sign},.{places}f}{margin}"
 
 
-def all_tables(findings: Findings) -> list[Table]:
-    cases = [table for ranking in findings.rankings for table in case_tables(ranking)]
-    return [*cases, *summary_tables(findings), *failure_tables(findings)]
-
-
-def summary_tables(findings: Findings) -> list[Table]:
-    return [*_overall(findings), *_published(findings)]
-
-
 def case_tables(ranking: Ranking) -> list[Table]:
-    case, columns, standings = ranking
+    case, columns, standings, metric, _ = ranking
     if not columns:
         rows = [[each.policy, each.verdict] for each in standings]
         return [Table(case.name, ["policy", "verdict"], rows, "Every run failed.", (0, 1))]
-    main, places = columns[0], _places(ranking)
-    sample = standings[0].finished[0]
+    sample = next(row for each in standings for row in each.finished)
     penalties = [name for name in columns if name.startswith(PENALTY)]
     labels = [name for name in columns if isinstance(sample[name], str)]
-    beside = [name for name in (*columns[1:], *_TIMINGS) if name not in (*penalties, *labels)]
+    cpu = "cpu_ms_per_step" if sample.get("solved") is None else "cpu_seconds"
+    shown = (*columns, cpu, "decision_ms_p95")
+    beside = [name for name in shown if name not in (metric, *penalties, *labels)]
+    digits = places(ranking, metric)
     rows = [
         [
             each.policy,
-            interval(each.score, places),
-            interval(each.difference, places, "+"),
-            each.verdict,
+            interval(each.score, digits),
+            interval(each.difference, digits, "+"),
+            "; ".join(filter(None, (each.verdict, verdicts.troubles(each)))),
             *(_cell(each, name) for name in beside),
         ]
         for each in standings
     ]
     facts = [
-        verdict(ranking),
-        *filter(None, map(_fallbacks, standings)),
-        *_interfaces(standings),
+        verdicts.verdict(ranking),
+        verdicts.saturation(ranking),
+        *map(verdicts.fallbacks, standings),
+        *verdicts.interfaces(standings),
         *(f"{heading(name).capitalize()} {sample[name]}." for name in labels),
     ]
     if (limit := standings[0].mean("free_flow")) is not None:
-        bound = "floor" if main in LOWER_IS_BETTER else "ceiling"
-        facts.append(f"Free-flow {bound}: {limit:,.{places}f}.")
-    headings = ["policy", heading(main), "paired difference", "verdict", *map(heading, beside)]
-    tables = [Table(case.name, headings, rows, " ".join(facts), (0, 3))]
+        bound = "lower bound" if is_cost(columns[0]) else "ceiling"
+        facts.append(f"Free-flow {bound}: {number(limit)} {heading(columns[0])}.")
+    headings = ["policy", heading(metric), "paired difference", "verdict", *map(heading, beside)]
+    tables = [Table(case.name, headings, rows, " ".join(filter(None, facts)), (0, 3))]
     if penalties:
         rows = [[each.policy, *(_cell(each, name) for name in penalties)] for each in standings]
         tables.append(Table(f"{case.name}: penalties", ["policy", *map(heading, penalties)], rows))
     return tables
 
 
-def verdict(ranking: Ranking) -> str:
-    """The case in a sentence."""
-    reference = next((each for each in ranking.standings if each.verdict == "reference"), None)
-    if reference is None:
-        return "No verdict, since the policy to compare with has failed runs."
-    groups = defaultdict(list)
+def swept_metrics(rankings: list[Ranking]) -> list[str]:
+    """Those that some point is ranked by. Saturation alone does not hide the main one."""
+    mains = (each.columns[0] for each in rankings if each.saturated)
+    return list(filter(None, dict.fromkeys((*mains, *(each.metric for each in rankings)))))
+
+
+def sweep_tables(rankings: list[Ranking]) -> Iterator[Table]:
+    """A column for each policy, and a row for each point of the sweep."""
+    swept = list(dict.fromkeys(name for each in rankings for name in each.case.point))
+    policies = list(dict.fromkeys(each.policy for found in rankings for each in found.standings))
+    for metric in swept_metrics(rankings):
+        digits = min(places(each, metric) for each in rankings)
+        rows, notes = [], []
+        for ranking in rankings:
+            found = {each.policy: each for each in ranking.standings}
+            point = [as_text(ranking.case.point.get(name)) for name in swept]
+            cells = (_swept_cell(ranking, found.get(name), metric, digits) for name in policies)
+            rows.append([*point, *cells])
+            if ranking.metric == metric and (remarks := _remarks(ranking)):
+                notes.append(f"At {', '.join(point)}: {'; '.join(remarks)}.")
+        note = "Means with 95% intervals. (-) is clearly worse than the reference, and (+) better."
+        title, headings = f"{rankings[0].case.group}: {heading(metric)}", map(heading, swept)
+        words = tuple(range(len(swept)))
+        yield Table(title, [*headings, *policies], rows, " ".join([note, *notes]), words)
+
+
+def _swept_cell(ranking: Ranking, standing: Standing | None, metric: str, digits: int) -> str:
+    if standing is None or standing.objection:
+        return standing.objection if standing else "-"
+    mark = _MARKS.get(standing.verdict) if metric == ranking.metric else None
+    return interval(estimate(standing.values(metric)), digits) + (f" ({mark})" if mark else "")
+
+
+def _remarks(ranking: Ranking) -> list[str]:
+    remarks = ["saturated, since the best policy keeps up with the work"] * ranking.saturated
     for each in ranking.standings:
-        groups[each.verdict].append(each.policy)
-    phrases = {
-        "better": "is behind",
-        "solves more": "solves fewer problems than",
-        UNCLEAR: f"shows {UNCLEAR} from",
-        "worse": "is ahead of",
-        "solves fewer": "solves more problems than",
-        "too few seeds": "needs more seeds to be told from",
-    }
-    parts = [f"{words} {', '.join(groups[key])}" for key, words in phrases.items() if groups[key]]
-    seeds = len(reference.finished)
-    over = f"Over {seeds} seed{'s' * (seeds != 1)}"
-    return f"{over}, {reference.policy} {'; '.join(parts)}." if parts else f"{over}."
+        solved = sum(runs := each.values("solved"))
+        remarks += [f"{each.policy} solves {solved} of {len(runs)}"] * (0 < solved < len(runs))
+        remarks += [verdicts.named(each)] * bool(verdicts.troubles(each))
+        remarks += filter(None, [verdicts.fallbacks(each).removesuffix(".")])
+    return remarks
 
 
-def _interfaces(standings: list[Standing]) -> list[str]:
-    """Who decided where, if not all alike."""
-    groups = defaultdict(list)
-    for each in standings:
-        for row in each.finished[:1]:
-            central = "With routes" if row.get("route_length", 1) > 1 else "With single moves"
-            groups["On board" if row.get("control") == "onboard" else central].append(each.policy)
-    return [f"{how}: {', '.join(names)}." for how, names in groups.items() if len(groups) > 1]
+def replay_table(ranking: Ranking) -> Table:
+    """Each policy's worst run, and any other that froze, with the command that shows it."""
+    rows = []
+    for each in ranking.standings:
+        worst = min(each.finished, key=lambda row: _merit(row, ranking.metric), default=None)
+        for row in (row for row in each.finished if row is worst or row.get("frozen")):
+            step = row.get("trouble_step")
+            what = "-" if step is None else f"{row['trouble']} at step {step}"
+            rows.append([each.policy, str(row["seed"]), what, _replay_command(row, step or 0)])
+    headings = ["policy", "seed", "what went wrong", "to watch it"]
+    return Table(f"{ranking.case.name}: worst runs", headings, rows, words=(0, 2, 3))
 
 
-def _fallbacks(standing: Standing) -> str:
-    """A planner out of its depth gets PIBT's result, which must not pass for its own."""
-    fallbacks, calls, unsolved = (
-        standing.mean(f"policy_{name}") for name in ("fallbacks", "calls", "unsolved")
-    )
-    if not fallbacks or calls is None or unsolved is None:
-        return ""
-    share = fallbacks / (fallbacks + max(calls - unsolved, 0))
-    if share < _NOTABLE_FALLBACKS:
-        return ""
-    return f"PIBT made {share:.0%} of the plans of {standing.policy}, whose search failed."
+def _merit(row: Row, metric: str) -> float:
+    if row.get(metric) is None:
+        return -math.inf
+    return -row[metric] if is_cost(metric) else row[metric]
 
 
-def failure_tables(findings: Findings) -> list[Table]:
-    seeds = defaultdict(list)
-    for row in findings.failures:
-        seeds[row["policy"], row["case"], row["error"]].append(str(row["seed"]))
-    rows = [[policy, case, ", ".join(each), error] for (policy, case, error), each in seeds.items()]
-    headings = ["policy", "scenario", "seeds", "cause"]
-    return [Table("Failed runs", headings, rows, words=(0, 1, 2, 3))] if rows else []
+def _replay_command(row: Row, step: int) -> str:
+    if row["command"] is None:
+        return f"results.record({row['policy']!r}, {row['case']!r}, {row['seed']}, 'run.html')"
+    return f"{row['command']} {shlex.join(['--record', 'run.html', '--start', str(step)])}"
 
 
-def _places(ranking: Ranking) -> int:
-    largest = max(abs(each.score.mean) for each in ranking.standings if each.score)
-    largest = max(largest, ranking.standings[0].mean("free_flow") or 0)
+def places(ranking: Ranking, metric: str) -> int:
+    largest = max(abs(each.mean(metric) or 0) for each in ranking.standings)
     return 1 if largest >= 100 else 2 if largest >= 10 else 3 if largest > 1 else 4
 
 
 def _cell(standing: Standing, metric: str) -> str:
-    values = [row.get(metric) for row in standing.finished]
+    values = standing.values(metric)
     if values and all(isinstance(value, bool) for value in values):
-        return f"{values.count(True)}/{len(values)}"
-    return number(standing.mean(metric))
-
-
-def share_of_best(ranking: Ranking, standing: Standing) -> float:
-    """A failed run counts as nothing."""
-    if standing.score is None or ranking.standings[0].score is None:
-        return 0
-    mine, best = standing.score.mean, ranking.standings[0].score.mean
-    if ranking.columns[0] in LOWER_IS_BETTER:
-        mine, best = best * (standing.mean("solved") or 0), mine
-    share = min(mine / best, 1) if best else 1
-    return share * len(standing.finished) / (len(standing.finished) + standing.failed)
-
-
-def _overall(findings: Findings) -> list[Table]:
-    by_domain = defaultdict(list)
-    for ranking in findings.rankings:
-        by_domain[ranking.case.domain].append(ranking)
-    tables = []
-    for domain, rankings in by_domain.items():
-        entries = defaultdict(list)
-        for ranking in rankings:
-            for each in ranking.standings:
-                entries[each.policy].append((share_of_best(ranking, each), each))
-        if len(rankings) < 2 or len(entries) < 2:
-            continue
-        means = {name: np.mean([share for share, _ in found]) for name, found in entries.items()}
-        rows = [
-            [
-                name,
-                f"{means[name]:.1%}",
-                f"{min(share for share, _ in entries[name]):.1%}",
-                str(sum(each.failed for _, each in entries[name])),
-            ]
-            for name in sorted(means, key=lambda name: -means[name])
-        ]
-        headings = ["policy", "mean share of the best", "in its worst case", "failed runs"]
-        note = "A summary, not a test: each case's table says which differences are clear."
-        tables.append(Table(f"Ranking over {len(rankings)} {domain} cases", headings, rows, note))
-    return tables
-
-
-def _published(findings: Findings) -> list[Table]:
-    rows = []
-    for ranking in findings.rankings:
-        ours = {each.policy.casefold(): each for each in ranking.standings}
-        for policy, figure in ranking.case.published.items():
-            if each := ours.get(policy.casefold()):
-                score = None if each.failed else each.score
-                ratio = f"{score.mean / figure:.2f}" if score and figure else "-"
-                found = interval(score, _places(ranking)) if score else each.verdict
-                rows.append([ranking.case.name, policy, str(figure), found, ratio])
-    headings = ["scenario", "policy", "published", "ours", "ratio"]
-    title = f"{findings.experiment.name}: beside the published figures"
-    return [Table(title, headings, rows, words=(0, 1))] if rows else []
+        return f"{sum(values)}/{len(values)}"
+    return number(max(values, default=None) if metric.endswith("_max") else standing.mean(metric))

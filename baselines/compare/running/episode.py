@@ -1,9 +1,10 @@
 """One run: the public loop, timed."""
 
+import functools
 import random
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from baselines.compare.experiment.plan import Run
 from baselines.compare.running.stopwatch import Stopwatch
 from baselines.policy.interface import Briefing
 from baselines.policy.own_code import describe_error
+from baselines.replay import Recorder, Replay
 from warehouse_env.config.values import plain
 
 
@@ -30,7 +32,7 @@ def prepare(run: Run, watch: Stopwatch) -> Player:
     """The policy comes first, since the environment is made to suit it."""
     with watch, _blamed_on_policy(lambda: 0):
         _seed_libraries(run.seed)
-        policy = watch.load(run.policy.build)
+        policy = watch.load(run.policy.import_code, run.policy.build)
         interface = run.case.interface(policy)
     return Player(policy, interface, run.case.make(interface))
 
@@ -53,13 +55,28 @@ def play(
             step += 1
             on_step(step)
         counters = dict(policy.counters()) if hasattr(policy, "counters") else {}
-    measured = env.metrics()
-    if "frozen_from" in measured:
-        measured["frozen"] = measured["frozen_from"] is not None
-    if free_flow := domains()[run.case.domain].free_flow:
-        measured["free_flow"] = free_flow(env, first)
-    own = {f"policy_{name}": count for name, count in counters.items()}
-    return plain(measured | watch.timings() | own | {**interface})
+    domain, timings = domains()[run.case.domain], watch.timings()
+    row = env.metrics() | {f"policy_{name}": count for name, count in counters.items()}
+    if domain.free_flow:
+        row["free_flow"] = domain.free_flow(env, first)
+    if domain.review:
+        row |= domain.review(env, row)
+    return plain(row | timings | {**interface})
+
+
+def play_alone(run: Run, record: bool) -> tuple[dict[str, Any], Replay | None]:
+    """One run in this process, and perhaps its recording."""
+    camera: Any = domains()[run.case.domain].camera
+    if record and camera is None:
+        raise ValueError(f"The {run.case.domain} environment cannot be recorded.")
+    player = prepare(run, watch := Stopwatch())
+    recorder = functools.cache(lambda: Recorder(camera(player.env)))  # made after the reset
+    with closing(player.env) as env:
+        measured = play(run, player, watch, lambda _: recorder().capture() if record else None)
+        if env.render_mode == "ansi":
+            print(env.render())
+        names = run.policy.label, run.case.name, run.seed
+        return measured, recorder().replay(*names) if record else None
 
 
 @contextmanager

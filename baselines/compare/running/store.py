@@ -4,17 +4,18 @@ import gzip
 import hashlib
 import json
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from baselines.compare.experiment.fingerprints import code_digest, installed_digest, unchanged
+from baselines.compare.experiment.fingerprints import code_digest, installed_digest
 from baselines.compare.experiment.plan import Run
 from baselines.compare.running.workers import RunResult
 from warehouse_env.support.files.digests import digest, file_digest
-from warehouse_env.support.files.saving import write_whole
+from warehouse_env.support.files.saving import shelve, write_whole
 
-FORMAT = 1
+FORMAT = 2
 
 
 def run_key(run: Run) -> str:
@@ -28,20 +29,22 @@ class Store:
             (folder / "runs").mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise ValueError(f"Cannot keep results in {folder}: {error.strerror}") from None
-        self._seen: dict[str, str] = {}
         self._files = defaultdict(list)
         for path in sorted((folder / "runs").glob("*.json.gz")):
             self._files[path.name.partition("-")[0]].append(path)
 
     def load(self, key: str) -> RunResult | None:
-        """None unless a run is there just as it was saved, and the files that it read are too."""
+        """None unless a run is there just as it was saved."""
         for path in self._files.get(key, ()):
             if path.name == _name(key, file_digest(path)):
                 saved = json.loads(gzip.decompress(path.read_bytes()))
-                if unchanged(saved["inputs"], self._seen):
-                    heat = saved["congestion"]
-                    return RunResult(saved["measured"], heat and np.array(heat), saved["inputs"])
+                heat = saved["congestion"]
+                return RunResult(saved["measured"], heat and np.array(heat))
         return None
+
+    def retire(self, keys: Iterable[str]) -> None:
+        """Move runs that are about to be made again, so that a resume cannot mix old and new."""
+        shelve(self._folder, [path for key in keys for path in self._files.pop(key, ())])
 
     def save(self, key: str, run: Run, result: RunResult) -> None:
         """A failure leaves only its traceback, so the next command tries the run again."""
@@ -55,7 +58,6 @@ class Store:
             **about,
             "settings": run.case.settings,
             "measured": result.measured,
-            "inputs": result.inputs,
             "congestion": None if result.congestion is None else result.congestion.tolist(),
         }
         content = gzip.compress(json.dumps(saved).encode(), 3)

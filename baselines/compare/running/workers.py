@@ -21,10 +21,11 @@ from loky.backend import get_context
 from loky.backend.utils import kill_process_tree
 
 from baselines.compare.experiment.domains import domains
-from baselines.compare.experiment.fingerprints import Inputs, code_digest, versions
+from baselines.compare.experiment.fingerprints import code_digest, versions
 from baselines.compare.experiment.plan import Run
 from baselines.compare.running.episode import PolicyError, play, prepare
 from baselines.compare.running.stopwatch import Stopwatch
+from baselines.planners.flow.guidance_graph import forget_lanes
 from baselines.policy.own_code import describe_error
 from warehouse_env.support.jit import Array
 from warehouse_env.support.validation import parse_call
@@ -46,7 +47,6 @@ class RunRequest(NamedTuple):
 class RunResult:
     measured: dict[str, Any] = field(default_factory=dict)
     congestion: Array | None = None
-    inputs: dict[str, str] = field(default_factory=dict)  # the user's files, and their digests
     error: str | None = None
     details: str = ""  # a traceback
 
@@ -128,13 +128,6 @@ def _serve(pipe: Connection) -> None:
             pipe.send(_execute(*pipe.recv()))
 
 
-@functools.cache
-def _inputs() -> Inputs:
-    domains()
-    code_digest()
-    return Inputs()
-
-
 def _execute(request: RunRequest, log: Path) -> RunResult:
     if code_digest() != request.code:
         return RunResult(error="the worker has other fleetgym code than the command that sent it")
@@ -160,21 +153,16 @@ def _crash_log(path: Path) -> Iterator[IO[str]]:
 
 
 def _measure(request: RunRequest, watch: Stopwatch) -> RunResult:
-    case, inputs = request.run.case, _inputs()
-    own = inputs.watching = case.own_code or not request.run.policy.registered
+    run, domain = request.run, domains()[request.run.case.domain]
+    if domain.warm_up and run.shipped and next(_REQUESTS_SEEN) == 0:
+        domain.warm_up(parse_call(str(run.policy.source))[0])
+    _begin_series(run.case.digest, run.policy.digest)
+    player = prepare(run, watch)
+    measured = play(run, player, watch)
+    return RunResult(measured | versions(), domain.congestion and domain.congestion(player.env))
 
-    def on_step(step: int) -> None:
-        if own and not step:
-            inputs.digests()  # now, in case they are edited during the run
 
-    domain = domains()[case.domain]
-    if domain.warm_up and not own and next(_REQUESTS_SEEN) == 0:
-        domain.warm_up(parse_call(str(request.run.policy.source))[0])
-    player = prepare(request.run, watch)
-    measured = play(request.run, player, watch, on_step)
-    congestion = domain.congestion
-    return RunResult(
-        measured | versions(),
-        congestion and congestion(player.env),
-        inputs.digests() if own else {},
-    )
+@functools.lru_cache(maxsize=1)
+def _begin_series(case: str, policy: str) -> None:
+    """The seeds of one policy share its set-up, but no policy gets another's for nothing."""
+    forget_lanes()

@@ -56,6 +56,10 @@ def learn_lanes(
     return costs.copy()
 
 
+def forget_lanes() -> None:
+    _recent.clear()
+
+
 def _zones(view: View) -> tuple[DeadZone, ...]:
     """On board, no move waits for the radio."""
     return view.dead_zones if view.control == "central" else ()

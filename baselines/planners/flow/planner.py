@@ -6,12 +6,13 @@ import numpy as np
 from pydantic import Field
 
 from baselines.execution.executor import executed
+from baselines.execution.options import ExecutionOptions
 from baselines.execution.planner import Setup
 from baselines.planners.flow.guidance_graph import WAIT_COST, learn_lanes
 from baselines.planners.flow.local_guidance import new_local_guidance
 from baselines.planners.flow.soft_search import new_soft_search
 from baselines.planners.flow.step import Pace, read_wishes, update_guidance
-from baselines.planners.stepwise import Stepwise, StepwiseOptions
+from baselines.planners.stepwise import Stepwise
 from baselines.search.query import Query
 from warehouse_env import View
 from warehouse_env.sensing.own_tables import OwnTables
@@ -33,7 +34,7 @@ _EFFORTS = (
 )
 
 
-class FlowOptions(StepwiseOptions):
+class FlowOptions(ExecutionOptions):
     effort: int = Field(
         2,
         ge=0,

@@ -11,7 +11,8 @@ from warehouse_env.layout.grid import NOWHERE, OPPOSITE
 from warehouse_env.support.jit import Array, kernel, routine
 
 WRONG_WAY = 255  # the cost of a move against a street: the most that a table takes
-_DEAREST = 64  # of any other move
+_SHRINK = 4  # divides the other costs, so that even a long way round is cheaper than that
+_DEAREST = 16
 _BACK = np.array(OPPOSITE)
 
 
@@ -29,7 +30,7 @@ def one_way_streets(layout: Layout, lanes: Array) -> Array:
         np.log(lanes[targets, _BACK[actions]] / lanes[cells, actions]) + (street % 2 - 0.5) / 100
     )
     edges = np.where(leaning > 0, [cells, actions], [targets, _BACK[actions]]).T
-    costs = np.minimum(lanes, _DEAREST)
+    costs = np.minimum(lanes // _SHRINK, _DEAREST)
     scratch = np.zeros((2, layout.size), np.int64)
     _orient(edges[np.argsort(-abs(leaning), kind="stable")], ways, costs, scratch[0], scratch[1])
     return costs

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.planners.flow.guidance_graph import STEP, learn_lanes
+from baselines.planners.flow.guidance_graph import learn_lanes
 from baselines.planners.onboard.one_way import WRONG_WAY, one_way_streets
 from baselines.planners.onboard.precedence import BEFORE, EVERY_SIDE, NOW, winner
 from baselines.planners.onboard.senses import (
@@ -41,8 +41,9 @@ NO_WAY = 1 << 30
 OPPOSING = 14  # the lanes' price of opposing traffic: no PIBT parts a head-on pair
 _LOAD = 2.5  # of the traffic on the lanes: a robot that never follows closely takes more room
 _REMEMBERED = 251  # cells; a prime, so that the cells of a column do not all share an entry
-_PATIENCE = 4 * STEP  # the detour that it accepts, for each step that it is held up
-_CROWD_COST, _CROWD_RADIUS = 60 * STEP, 2  # of a move towards a square that is full of robots
+# Prices are in moves on an empty floor. The lanes give the cost of one as that of waiting.
+_PATIENCE = 4  # the detour that it accepts, for each step that it is held up
+_CROWD_PRICE, _CROWD_RADIUS = 60, 2  # of a move towards a square that is full of robots
 _SHY_STEPS = 60  # into a trip, it minds crowds half as much
 _PARKED = (1 << 30) - 1  # the sightings of a robot that has stood so long that it counts as a wall
 _GIVING_WAY = 0.15  # the chance, each step, that a resting robot makes room for a neighbour
@@ -56,6 +57,8 @@ TRIP = records(
     goal=np.int32,
     steps=np.int32,  # since it got that goal
     stood=np.int32,  # steps on that cell
+    best=np.int32,  # its least cost to go so far
+    stalled=np.int32,  # steps since that
 )
 
 
@@ -120,6 +123,7 @@ def choose_moves(
         seen = recollection.sightings[number]
         _look(seen, row, action_between(lanes.graph.neighbours, max(last, 0), robot.cell))
         _weigh(memory, lanes, row, seen, trip, step, options)
+        _note_progress(trip, steps_from(lanes, table_row(lanes, trip.goal), trip.cell))
         if last == NOWHERE and step > 0:  # just put down, it has not seen what the others have
             for option in options[1:]:
                 option.safe = False
@@ -128,6 +132,13 @@ def choose_moves(
         elif not lanes.graph.is_bay[robot.cell]:
             luck = uniform(recollection.key, step, number)
             moves[number] = _make_room(row, options, luck)
+
+
+@inlined
+def _note_progress(trip: Record, to_go: int) -> None:
+    trip.stalled += 1
+    if trip.steps == 0 or to_go < trip.best:
+        trip.best, trip.stalled = to_go, 0
 
 
 @inlined
@@ -163,7 +174,7 @@ def _weigh(
             continue
         cost = lanes.costs[trip.cell, action] + cost_to_go(memory, lanes, table, cell, trip.goal)
         least = min(least, cost)
-        option.cost = cost + int(shyness * crowd_cost(row, MIDDLE, action))
+        option.cost = cost + int(lanes.costs[cell, 0] * shyness * crowd_price(row, MIDDLE, action))
         option.safe = (
             not sees_robot(row, place)
             and winner(lanes, seen, cell, place, step, EVERY_SIDE) == OPPOSITE[action]
@@ -183,7 +194,7 @@ def cost_to_go(memory: Array, lanes: Distances, table: int, cell: int, goal: int
 
 
 @routine
-def crowd_cost(row: Array, place: int, action: int) -> int:
+def crowd_price(row: Array, place: int, action: int) -> float:
     """Of a move from a place in view, by the other robots in the square ahead of it."""
     robots, cells = 0, 1
     for down in range(-_CROWD_RADIUS, _CROWD_RADIUS + 1):
@@ -191,7 +202,7 @@ def crowd_cost(row: Array, place: int, action: int) -> int:
             near = place + _CROWD_RADIUS * SHIFTS[action] + SIDE * down + right
             robots += sees_robot(row, near) & (near != MIDDLE)
             cells += row[unsigned(near)] < 1
-    return _CROWD_COST * robots * robots // (cells * cells)
+    return _CROWD_PRICE * (robots / cells) ** 2
 
 
 @routine
@@ -200,14 +211,13 @@ def _drive(lanes: Distances, pockets: Array, row: Array, trip: Record, options: 
     if best == 0:
         return 0  # it may not move at all
     neighbours, costs = lanes.graph.neighbours[trip.cell], lanes.costs[trip.cell]
-    depth, wrong_way = (
-        pockets[trip.cell].depth,
-        costs[best] > lanes.costs[neighbours[best], OPPOSITE[best]] + STEP,
-    )
+    depth = pockets[trip.cell].depth
+    wrong_way = costs[best] > signed(costs[0]) + lanes.costs[neighbours[best], OPPOSITE[best]]
     # Only against a street or into a pocket can it meet a robot head on. Then it gives way.
     blocked = sees_robot(row, MIDDLE + SHIFTS[best])
     gives_way = blocked and (wrong_way or pockets[neighbours[best]].depth > depth)
-    choice, least = 0, NO_WAY if gives_way else options[best].cost + _PATIENCE * (1 + trip.stood)
+    detour = _PATIENCE * costs[0] * (1 + trip.stood)
+    choice, least = 0, NO_WAY if gives_way else options[best].cost + detour
     for action in range(1, 5):
         if options[action].safe and options[action].cost <= least:
             siding = gives_way and lanes.graph.is_bay[neighbours[action]]

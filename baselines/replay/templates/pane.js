@@ -3,7 +3,7 @@
 const ARROW = [[0.7, 0], [-0.5, 0.5], [-0.2, 0], [-0.5, -0.5]]; // along, across
 const AHEAD = [[0, -1], [1, 0], [0, 1], [-1, 0]];
 const INK = "#1c2330";
-const NUMBERS_FROM = 30; // pixels a cell
+const NUMBERS_FROM = 24; // pixels a cell
 
 async function unpack(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
@@ -83,6 +83,13 @@ class Pane {
 
   deadlocksAt(step) {
     return this.run.deadlocks.filter(([first, last]) => first <= step && step <= last);
+  }
+
+  // Deadlocks and mishaps alike.
+  troubles() {
+    const deadlocks = this.run.deadlocks.map(([step, , agents]) => [step, "deadlock", agents]);
+    return [...deadlocks, ...this.run.mishaps]
+      .map(([step, kind, agents]) => ({ step, kind, agents, pane: this }));
   }
 
   // CSS pixels a cell.
@@ -188,12 +195,13 @@ class Pane {
       pen.fill();
       pen.fillStyle = "#fff";
       if (loaded[agent] > 0) square(pen, place, numbered ? 0.24 : 0.15);
-      if (numbered && !ahead) {
+      if (numbered || ahead) {
+        const unit = ahead ? 1.1 * pixel : 0.034; // a train's number stands beside it
         pen.save();
-        pen.translate(x, y);
-        pen.scale(0.034, 0.034);
-        pen.fillStyle = loaded[agent] > 0 ? INK : "#fff";
-        pen.fillText(agent, 0, 0.5, 14);
+        pen.translate(x + (ahead ? 0.7 * size : 0), y - (ahead ? 0.7 * size : 0));
+        pen.scale(unit, unit);
+        pen.fillStyle = ahead || loaded[agent] > 0 ? INK : "#fff";
+        pen.fillText(agent, 0, 0.5, ahead ? 24 : 14);
         pen.restore();
       }
     });

@@ -13,9 +13,20 @@ const content = JSON.parse(byId("content").textContent);
 const panes = await Promise.all(content.runs.map((run) => Pane.load(run, content)));
 const [{ rows, columns, stage }] = panes;
 const last = Math.max(...panes.map((pane) => pane.last));
-const deadlockSteps = panes.flatMap((pane) => pane.run.deadlocks.map(([first]) => first));
+const fleet = Math.max(...panes.map((pane) => pane.count));
+const troubles = panes.flatMap((pane) => pane.troubles()).sort((a, b) => a.step - b.step);
+const mostZoom = Math.max(rows, columns, 8) / 4;
+const CLOSE_UP = 36; // pixels a cell, when the view goes to an agent
 const wholeMap = () => ({ x: columns / 2, y: rows / 2, zoom: 1 });
-const state = { time: content.start, playing: false, view: wholeMap(), chosen: null, goals: true };
+const state = {
+  time: content.start,
+  playing: false,
+  view: wholeMap(),
+  chosen: null,
+  followed: null, // the pane in which the view follows the chosen agent
+  trouble: null, // the one last gone to
+  goals: true,
+};
 let drawnAt = 0;
 let pending = false;
 
@@ -33,11 +44,18 @@ function draw(now) {
     update({ time, playing: time < last });
   }
   drawnAt = now;
+  const place = state.followed?.places(state.time)[state.chosen];
+  if (place) state.view = { x: place[0], y: place[1], zoom: state.view.zoom };
   for (const pane of panes) {
     pane.draw(state);
-    const score = pane.run.scores[pane.stepAt(state.time)];
-    pane.tally.textContent = `${pane.stage.score} ${score.toLocaleString("en")}`;
+    const score = pane.run.scores[pane.stepAt(state.time)].toLocaleString("en");
+    const ended = state.time > pane.last ? `ended at step ${pane.last}, ` : "";
+    pane.tally.textContent = `${ended}${pane.stage.score} ${score}`;
+    pane.canvas.style.opacity = ended ? 0.45 : 1;
   }
+  byId("panes").classList.toggle("zoomed", state.view.zoom > 1);
+  byId("follow").checked = state.followed !== null;
+  byId("goals").checked = state.goals;
   byId("scrub").value = Math.floor(state.time);
   byId("clock").textContent = `step ${Math.floor(state.time)} of ${last}`;
   byId("play").textContent = state.playing ? "Pause" : "Play";
@@ -66,54 +84,73 @@ function togglePlay() {
   else update({ playing: true, time: state.time < last ? state.time : 0 });
 }
 
-function look(x, y, zoom) {
-  update({ view: { x: clamp(x, 0, columns), y: clamp(y, 0, rows), zoom } });
-}
-
-// The point stays where it is on screen.
-function zoomAbout([x, y], factor) {
+// Carries the map's point `from` to where `to` is now, and zooms about it.
+function moveView([fromX, fromY], [toX, toY], factor) {
   const { view } = state;
-  const zoom = clamp(view.zoom * factor, 1, Math.max(rows, columns, 8) / 4);
+  const zoom = clamp(view.zoom * factor, 1, mostZoom);
   const kept = view.zoom / zoom;
-  look(x + (view.x - x) * kept, y + (view.y - y) * kept, zoom);
+  const x = clamp(fromX + (view.x - toX) * kept, 0, columns);
+  const y = clamp(fromY + (view.y - toY) * kept, 0, rows);
+  const panned = factor === 1 && (fromX !== toX || fromY !== toY);
+  update({ view: { x, y, zoom }, followed: panned ? null : state.followed });
 }
 
-function choose(pane, event) {
+const middle = () => [state.view.x, state.view.y];
+const zoomBy = (factor) => () => moveView(middle(), middle(), factor);
+const panBy = (right, down) => () => {
+  const cells = 60 / panes[0].scale(state.view);
+  moveView([state.view.x + right * cells, state.view.y + down * cells], middle(), 1);
+};
+
+// Chooses an agent. With a pane, the view closes in on it there, and follows it.
+function choose(chosen, followed = null) {
+  if (byId("pick").valueAsNumber !== chosen) byId("pick").value = chosen ?? "";
+  update({ chosen, followed: chosen === null ? null : followed });
+  if (state.followed) zoomBy(Math.max(CLOSE_UP / followed.scale(state.view), 1))();
+}
+
+function follow(agent) {
+  choose(agent, panes.find((pane) => agent < pane.count));
+}
+
+function agentAt(pane, event) {
   const [x, y] = pane.pointAt(event, state.view);
-  let [chosen, nearest] = [null, Math.max(0.7, 10 / pane.scale(state.view))];
+  let [found, nearest] = [null, Math.max(0.7, 14 / pane.scale(state.view))];
   pane.places(state.time).forEach((place, agent) => {
     const distance = place ? Math.hypot(place[0] - x, place[1] - y) : Infinity;
-    if (distance < nearest) [chosen, nearest] = [agent, distance];
+    if (distance < nearest) [found, nearest] = [agent, distance];
   });
-  byId("pick").value = chosen ?? "";
-  update({ chosen });
+  return found;
+}
+
+function goTo(trouble) {
+  const { step, kind, agents, pane } = trouble;
+  const names = agents.map((agent) => pane.stage.agents[agent]).join(", ");
+  byId("trouble").textContent = `${pane.run.policy}: ${kind} at step ${step}${names && `: ${names}`}`;
+  seek(step);
+  update({ trouble, view: wholeMap() });
+  choose(agents[0] ?? null, pane);
+}
+
+function nextTrouble() {
+  const next = state.trouble?.step === state.time
+    ? troubles[troubles.indexOf(state.trouble) + 1]
+    : troubles.find(({ step }) => step >= state.time);
+  if (troubles.length) goTo(next ?? troubles[0]);
 }
 
 function mount(pane) {
   const { canvas, run } = pane;
+  const name = `${run.policy}, ${run.scenario}, seed ${run.seed}`;
   pane.tally = element("span");
-  const caption = element("figcaption", element("b", `${run.policy}, seed ${run.seed}`), pane.tally);
-  byId("panes").append(element("figure", caption, canvas));
-  let grip = null;
-  canvas.onpointerdown = (event) => {
-    grip = { event, point: pane.pointAt(event, state.view), dragged: false };
-    canvas.setPointerCapture(event.pointerId);
-  };
-  canvas.onpointermove = (event) => {
-    if (!grip) return;
-    grip.dragged ||= Math.hypot(event.x - grip.event.x, event.y - grip.event.y) > 4;
-    const { view } = state;
-    const [x, y] = pane.pointAt(event, view);
-    if (grip.dragged) look(view.x + grip.point[0] - x, view.y + grip.point[1] - y, view.zoom);
-  };
-  canvas.onpointerup = (event) => {
-    if (grip && !grip.dragged) choose(pane, event);
-    grip = null;
-  };
-  canvas.onwheel = (event) => {
-    event.preventDefault();
-    zoomAbout(pane.pointAt(event, state.view), Math.exp(-event.deltaY / 400));
-  };
+  Object.assign(canvas, { role: "img", ariaLabel: `The map under ${name}` });
+  byId("panes").append(element("figure", element("figcaption", element("b", name), pane.tally), canvas));
+  listenForGestures(canvas, {
+    tap: (event) => choose(agentAt(pane, event), state.followed && pane),
+    move: (from, to, factor) =>
+      moveView(pane.pointAt(from, state.view), pane.pointAt(to, state.view), factor),
+    letsPageScroll: () => state.view.zoom === 1,
+  });
 }
 
 // Beside or above one another, whichever draws the map larger.
@@ -132,7 +169,7 @@ function fillLegend() {
     ...content.looks.map((swatch) => [...swatch, "disc"]),
     ["goal", INK, "dot"],
     [panes[0].has("believed") && "believed place", INK, "ring"],
-    [deadlockSteps.length && "deadlock", deadlock, "ring"],
+    [troubles.some(({ kind }) => kind === "deadlock") && "deadlock", deadlock, "ring"],
     ...stage.grounds,
     ...panes.some(({ run }) => run.closures.length > 1) ? [["closing", closing], ["closed", closed]] : [],
   ];
@@ -144,30 +181,50 @@ function fillLegend() {
 }
 
 const stepBy = (steps) => () => seek(Math.floor(state.time) + steps);
-const keys = { " ": togglePlay, ArrowLeft: stepBy(-1), ArrowRight: stepBy(1) };
-byId("play").onclick = togglePlay;
-byId("back").onclick = keys.ArrowLeft;
-byId("forward").onclick = keys.ArrowRight;
+const chooseBy = (offset) => () => follow(((state.chosen ?? -Math.max(offset, 0)) + offset + fleet) % fleet);
+const keys = {
+  " ": togglePlay,
+  arrowleft: stepBy(-1),
+  arrowright: stepBy(1),
+  home: () => seek(0),
+  end: () => seek(last),
+  w: panBy(0, -1),
+  a: panBy(-1, 0),
+  s: panBy(0, 1),
+  d: panBy(1, 0),
+  "+": zoomBy(1.5),
+  "=": zoomBy(1.5),
+  "-": zoomBy(1 / 1.5),
+  0: () => update({ view: wholeMap(), followed: null }),
+  "[": chooseBy(-1),
+  "]": chooseBy(1),
+  f: () => state.followed ? update({ followed: null }) : follow(state.chosen ?? 0),
+  g: () => update({ goals: !state.goals }),
+  n: nextTrouble,
+  escape: () => choose(null),
+};
+const controls = {
+  play: " ", back: "arrowleft", forward: "arrowright", "zoom-in": "+", "zoom-out": "-", fit: "0",
+  follow: "f", goals: "g", "next-trouble": "n",
+};
+for (const [id, key] of Object.entries(controls)) byId(id).onclick = keys[key];
 byId("scrub").max = last;
 byId("scrub").oninput = ({ target }) => seek(target.valueAsNumber);
-byId("zoom-in").onclick = () => zoomAbout([state.view.x, state.view.y], 1.5);
-byId("zoom-out").onclick = () => zoomAbout([state.view.x, state.view.y], 1 / 1.5);
-byId("fit").onclick = () => update({ view: wholeMap() });
-byId("goals").onchange = ({ target }) => update({ goals: target.checked });
-byId("pick").max = Math.max(...panes.map((pane) => pane.count)) - 1;
+byId("pick").max = fleet - 1;
 byId("pick").oninput = ({ target }) =>
-  update({ chosen: target.value && target.validity.valid ? target.valueAsNumber : null });
-byId("deadlock").hidden = !deadlockSteps.length;
-byId("deadlock").onclick = () => {
-  const later = deadlockSteps.filter((step) => step > state.time);
-  seek(Math.min(...(later.length ? later : deadlockSteps)));
-};
-document.onkeydown = (event) => {
-  const taken = event.target.matches(event.key === " " ? "button, select, #goals" : "select, #pick");
-  if (taken || !keys[event.key]) return;
+  target.value && target.validity.valid ? follow(target.valueAsNumber) : update({ chosen: null });
+byId("next-trouble").hidden = !troubles.length;
+// Space always plays, whichever button was pressed last. Enter presses a button.
+document.onkeydown = document.onkeyup = (event) => {
+  const key = event.key.toLowerCase();
+  const typed = event.target.matches(key === " " ? "select, [type=checkbox]" : "select, #pick");
+  if (typed || event.ctrlKey || event.metaKey || !Object.hasOwn(keys, key)) return;
   event.preventDefault();
-  keys[event.key]();
+  if (event.type === "keydown") keys[key]();
 };
 panes.forEach(mount);
 fillLegend();
+arrange();
 new ResizeObserver(arrange).observe(byId("panes"));
+const opening = content.start && troubles.find(({ step }) => step === content.start);
+if (opening) goTo(opening);

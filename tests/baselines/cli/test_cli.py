@@ -89,6 +89,7 @@ def test_record_then_replay(fleetgym):
         ("run --events [{step:", "cannot read"),
         ("run --map nowhere.txt", "no such file"),
         ("run --record film.mp4", ".html, .gif or .replay"),
+        ("run --start 5", "add --record"),
         ("run -p agent.py", "file.py:name"),
         ("run notes.docx", "ends in one of"),
         ("compare --sweep robots", "robots=10,20,40"),
@@ -133,3 +134,11 @@ def test_a_file_of_the_other_kind_is_told_apart(fleetgym):
     Path("day.yaml").write_text("name: my day\nrobots: 5\n")
     assert "use `fleetgym compare`" in " ".join(fleetgym("run study.yaml")[2].split())
     assert "Unknown setting 'name'" in " ".join(fleetgym("compare day.yaml")[2].split())
+
+
+def test_a_label_may_hold_a_slash_and_a_folder_an_equals_sign(fleetgym):
+    Path("lr=0.1").mkdir()
+    Path("lr=0.1/agent.py").write_text("def act(observations):\n    return {}\n")
+    out = fleetgym("run -p PPO/v2=random -p lr=0.1/agent.py:act --max-cycles 2 --json")[1]
+    labels = [json.loads(line)["policy"] for line in out.splitlines()]
+    assert labels == ["PPO/v2", "lr=0.1/agent.py:act"]

@@ -37,7 +37,7 @@ def test_a_file_gives_the_whole_grid_with_paths_from_its_own_folder(study):
     assert len(runs) == 2 * 2 * 2 * 2
     case, policy_spec, seed = runs[-1]
     assert (case.name, policy_spec.label, seed) == ("tiny, message_loss=0.2", "mine", 7)
-    assert case.make().settings.max_cycles == 50
+    assert case.make({}).settings.max_cycles == 50
 
 
 def test_a_file_as_windows_saves_it_means_the_same(study):
@@ -97,6 +97,8 @@ def test_a_bad_file_is_named_with_its_fault(here, text, cause):
         ({"sweep": {"robots": [5]}, "robots": 6}, "both set and swept"),
         ({"mesage_loss": 0.1}, "Did you mean 'message_loss'"),
         ({"baseline": "lacam"}, "Unknown baseline"),
+        ({"metric": "order_wait_p59"}, "Did you mean 'order_wait_p95'"),
+        ({"metric": "makespan", "scenarios": "small"}, "Unknown metric for these scenarios"),
         ({"seeds": 0}, "from 1"),
         ({"seeds": 10**6}, "the most is"),
         ({"workers": 0}, "at least 1"),
@@ -123,7 +125,8 @@ def test_settings_alone_do_not_inherit_the_faulty_floors_events():
 
 
 @pytest.mark.parametrize(
-    ("name", "runs"), [("atlas", 280), ("robustness", 910), ("density", 560), ("rail", 90)]
+    ("name", "runs"),
+    [("atlas", 280), ("robustness", 910), ("density", 560), ("radio", 380), ("rail", 90)],
 )
 def test_suites_are_valid_and_keep_their_size(name, runs):
     if name == "rail":

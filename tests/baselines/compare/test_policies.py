@@ -8,7 +8,7 @@ import warehouse_env
 from baselines.compare.experiment.definition import Experiment
 from baselines.compare.experiment.plan import plan_runs
 from baselines.compare.experiment.policies import policy_spec
-from baselines.compare.running.episode import play
+from baselines.compare.running.episode import play_alone
 from baselines.compare.running.stopwatch import Stopwatch
 from warehouse_env.support.files.digests import file_digest
 
@@ -39,10 +39,10 @@ AGENTS = """
 """
 
 
-def measure(policy, seed=0, watch=None, **settings):
+def measure(policy, seed=0, **settings):
     settings = {"max_cycles": 20} | settings
     (run,) = plan_runs(Experiment(policies=[policy], seeds=[seed], settings=settings))
-    return play(run, run.case.make(), watch or Stopwatch())
+    return play_alone(run, record=False)[0]
 
 
 def loop_hash(act, **settings):
@@ -159,3 +159,33 @@ def test_own_options_take_true_false_and_none_as_values_unless_quoted(here):
     policy = policy_spec("told.py:act(a=false, b=TRUE, c=none, d='none', e=word)").build()
     options = {"a": False, "b": True, "c": None, "d": "none", "e": "word"}
     assert policy.act({}, "the view") == (options, "the view")
+
+
+@pytest.mark.slow
+def test_a_model_trained_under_vec_normalize_gets_its_statistics(tmp_path):
+    library = pytest.importorskip("stable_baselines3", reason="needs Stable-Baselines3")
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    from baselines.adapters.sb3 import SB3VecEnv
+
+    envs = VecNormalize(SB3VecEnv(warehouse_env.vector_env(1, "kiva", observation="compact")))
+    model = library.PPO("MlpPolicy", envs, n_steps=32, n_epochs=1, device="cpu", seed=0).learn(320)
+    model.interface = {"observation": "compact"}
+    model.save(path := tmp_path / "run_320_steps.zip")
+
+    def acting_on(change):
+        def act(seen):
+            actions, _ = model.predict(change(np.stack(list(seen.values()))), deterministic=True)
+            return dict(zip(seen, actions, strict=True))
+
+        return loop_hash(act, observation="compact")
+
+    right, raw = acting_on(envs.normalize_obs), acting_on(lambda rows: rows)
+    assert measure(model)["trajectory_hash"] == right != raw
+    with pytest.raises(RuntimeError, match="trained under VecNormalize"):
+        measure(path)
+    assert measure(f"{path}(normalize=False)")["trajectory_hash"] == raw
+    envs.save(given := str(tmp_path / "statistics.bin"))
+    assert measure(f"{path}(normalize={given!r})")["trajectory_hash"] == right
+    envs.save(tmp_path / "run_vecnormalize_320_steps.pkl")  # as CheckpointCallback names it
+    assert measure(path)["trajectory_hash"] == right

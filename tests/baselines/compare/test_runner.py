@@ -7,12 +7,15 @@ import signal
 import subprocess
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from baselines import evaluate
 from baselines.cli import main
+from baselines.compare.experiment.definition import Experiment
+from baselines.compare.experiment.plan import plan_runs
 
 QUICK = {"scenarios": "small", "max_cycles": 40, "workers": 1, "out": "out"}
 TROUBLE = """
@@ -83,35 +86,45 @@ def test_each_kind_of_failure_costs_only_its_own_run(here):
     )
 
 
-def test_runs_are_reused_until_a_file_that_the_policy_read_changes(here):
-    here("weights.txt", "2")
-    here("helper_of_agent.py", "def move():\n    return int(open('weights.txt').read())\n")
+def test_the_users_runs_are_reused_only_on_request_and_never_mixed_with_older_ones(here):
     here(
         "agent.py",
         """
+        import os
+
         def act(observations):
-            import helper_of_agent
-            return dict.fromkeys(observations, helper_of_agent.move())
+            return dict.fromkeys(observations, 2 * os.path.exists("best.txt"))
         """,
     )
 
-    def compare():
-        return evaluate(["agent.py:act", "random"], seeds=1, **QUICK)
+    def compare(**more):
+        return evaluate(["agent.py:act", "random"], **{"seeds": 2} | QUICK | more)
 
-    first, again = compare(), compare()
-    assert (first.reused, again.reused, again.earlier) == (0, 2, None)
-    assert again.rows == first.rows
+    first, before = compare(), saved_rows()
+    here("best.txt", "")
+    fresh = compare(seeds=1)
+    assert (first.reused, fresh.reused) == (0, 1)
+    assert hashes(fresh)[0] != hashes(first)[0]
+    assert saved_rows(fresh.earlier / "results.csv") == before
+    assert len(list(Path("out/earlier").glob("*/runs/*.gz"))) == 1
+    resumed = compare(seeds=1, resume=True)
+    assert (resumed.reused, resumed.rows) == (2, fresh.rows)
 
-    before = saved_rows()
-    here("weights.txt", "0")
-    changed = compare()
-    assert changed.reused == 1
-    assert hashes(changed)[0] != hashes(first)[0]
-    assert saved_rows(changed.earlier / "results.csv") == before
 
-    here("weights.txt", "2")
-    here("helper_of_agent.py", "def move():\n    return 0\n")
-    assert hashes(compare()) == hashes(changed)
+def test_a_built_in_policy_is_run_afresh_beside_the_users_allocator(here):
+    here("costs.py", "def flat(view, robots, orders):\n    return robots[:, None] + orders\n")
+    worlds = ({"allocator": name} for name in ("costs.py:flat", "learned", None))
+    runs = (plan_runs(Experiment(policies="pibt", seeds=1, settings=each)) for each in worlds)
+    assert [run.shipped for (run,) in runs] == [False, True, True]
+
+
+def test_a_folder_of_format_1_loses_nothing(here):
+    with zipfile.ZipFile(Path(__file__).with_name("format_1.zip")) as archive:
+        archive.extractall("out")
+    old = {path.read_bytes() for path in Path("out").rglob("*.*")}
+    assert evaluate("random", seeds=2, **QUICK).reused == 0
+    assert {row["format"] for row in saved_rows()} == {"2"}
+    assert old < {path.read_bytes() for path in Path("out").rglob("*.*")}
 
 
 def test_a_full_disk_or_a_torn_file_loses_no_other_run(here, monkeypatch):
@@ -176,14 +189,14 @@ def test_an_interrupted_command_resumes(here, sent):
     os.killpg(process.pid, getattr(signal, sent))
     _, errors = process.communicate(timeout=60)  # returns once the workers too have gone
     if sent == "SIGINT":
-        assert (process.returncode, "resumes" in errors, "Traceback" in errors) == (
+        assert (process.returncode, "--resume" in errors, "Traceback" in errors) == (
             130,
             True,
             False,
         )
 
     here("go", "")
-    assert "6 runs (3 reused)" in subprocess.check_output(command, text=True)
+    assert "6 runs (3 reused)" in subprocess.check_output([*command, "--resume"], text=True)
     assert [row["seed"] for row in saved_rows()] == list("012345")
 
 
@@ -206,7 +219,7 @@ def test_ray_gives_the_same_rows_and_failures(here, monkeypatch):
         cluster.shutdown()
 
     def untimed(results):
-        timed = ("decision_ms", "setup_seconds", "cpu_ms")
+        timed = ("decision_ms", "setup_seconds", "cpu_")
         return [{k: v for k, v in row.items() if not k.startswith(timed)} for row in results.rows]
 
     assert len(remote.failures) == 2
@@ -217,11 +230,11 @@ def test_ray_gives_the_same_rows_and_failures(here, monkeypatch):
 def test_trains_go_through_the_same_runner(here):
     pytest.importorskip("flatland", reason="needs Flatland")
     results = evaluate({"sipp": "sipp", "still": lambda seen: {}}, seeds=2, workers=1, out="out")
-    ((case, columns, standings),) = results.rankings
+    ((case, columns, standings, *_),) = results.rankings
     assert (case.name, columns[0]) == ("rail_small", "score")
     assert [each.policy for each in standings] == ["sipp", "still"]
     assert standings[1].mean("penalty_cancelled") > 0
-    assert "Penalties by kind" in Path("out/report.html").read_text(encoding="utf-8")
+    assert "penalties by kind" in Path("out/report.html").read_text(encoding="utf-8")
 
 
 def test_the_example_takes_its_place_in_the_report(here, capsys):
@@ -232,26 +245,3 @@ def test_the_example_takes_its_place_in_the_report(here, capsys):
     assert int(greedy["goals"]) > int(chance["goals"])
     assert greedy["safety_stops"] == "0"
     assert "greedy" in Path("out/report.html").read_text(encoding="utf-8")
-
-
-def test_runs_are_reused_until_a_folder_that_the_policy_listed_changes(here):
-    here("saves/1.txt", "2")
-    here(
-        "agent.py",
-        """
-        import glob
-
-        class Newest:
-            def reset(self, view, seed=None):
-                self.move = int(open(max(glob.glob("saves/*.txt"))).read())
-            def act(self, observations, view):
-                return dict.fromkeys(observations, self.move)
-            def counters(self):
-                return {"calls": "many", "fallbacks": 2, "unsolved": 1}
-        """,
-    )
-    first, again = (evaluate("agent.py:Newest", seeds=1, **QUICK) for _ in range(2))
-    here("saves/2.txt", "0")
-    changed = evaluate("agent.py:Newest", seeds=1, **QUICK)
-    assert (first.reused, again.reused, changed.reused) == (0, 1, 0)
-    assert hashes(changed) != hashes(first)

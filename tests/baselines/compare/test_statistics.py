@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 from scipy import stats
 
-from baselines.compare.report.statistics import estimate, rank
+from baselines.compare.report.statistics import comparisons, estimate, mean_over_cases, rank
 
 
 def rows(policy, values, **extra):
@@ -68,5 +69,26 @@ def test_costs_rank_upwards_but_only_among_those_that_solve():
     assert verdicts(standings) == [
         ("cheap", "better"),
         ("dear", "reference"),
-        ("quitter", "solves fewer"),
+        ("quitter", "solves none"),
     ]
+
+
+def test_equal_policies_seldom_get_a_verdict_however_many_they_are():
+    rng, names = np.random.default_rng(0), list("abcdefgh")
+    errors = {0.05: 0, 0.05 / comparisons(names, None): 0}
+    for _ in range(150):
+        runs = [row for name in names for row in rows(name, rng.normal(100, 5, 6))]
+        for risk in errors:
+            errors[risk] += any(each.verdict == "worse" for each in rank(runs, "score", None, risk))
+    uncorrected, corrected = errors.values()
+    assert corrected <= 0.08 * 150 < 0.3 * 150 < uncorrected
+    assert comparisons(names, "a") == 7
+
+
+def test_the_bootstrap_draws_within_each_case():
+    rng = np.random.default_rng(0)
+    cases = [level + rng.normal(0, 0.1, (2, 50)) * [[1], [0]] for level in (0.2, 0.5, 2)]
+    means, (low, high) = mean_over_cases(cases)
+    error = np.sqrt(sum(case[0].var() / 50 for case in cases)) / 3
+    assert (high - low).tolist() == pytest.approx([2 * 1.96 * error, 0], rel=0.1)
+    assert means[1] == pytest.approx(0.9)

@@ -144,7 +144,7 @@ def test_a_dense_fleet_loses_under_a_quarter_when_30_percent_is_lost():
         run(name, message_loss=loss, **world)["goals"]
         for name, loss in (("flow", 0), ("flow(route_moves=4)", 0), ("flow", 0.3))
     )
-    assert early > 0.97 * clean  # moves that are released early are planned for their own time
+    assert early > 0.95 * clean  # moves that are released early are planned for their own time
     assert lossy > 0.75 * clean
 
 

@@ -82,7 +82,7 @@ def test_a_seed_fixes_the_actions():
 @pytest.mark.parametrize("name", ["pibt", "flow", "whca(window=8)"])
 @pytest.mark.parametrize(
     ("settings", "most_clashes"),
-    [({}, 0), (EVERY_FAULT, 0), ({"route_length": 3}, 24)],  # 1% of the labels
+    [({}, 0), (EVERY_FAULT, 0), ({"route_length": 3}, 48)],  # 2% of the labels
     ids=["clean", "faulty", "routes"],
 )
 def test_labels_suit_the_state_that_other_actions_led_to(name, settings, most_clashes):

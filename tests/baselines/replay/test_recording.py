@@ -21,7 +21,7 @@ def test_deaths_closures_and_deadlocks_are_recorded(standoff):
     ]
     assert story.closures[-1] == (6, (), (10,))
     ((first, last, robots),) = story.deadlocks
-    assert (first, last, sorted(robots)) == (1, 20, [0, 1])
+    assert (first, last, sorted(robots)) == (11, 20, [0, 1])
 
 
 def test_true_and_believed_places_part_when_reports_are_lost():
@@ -64,9 +64,9 @@ def test_a_file_of_format_1_still_opens():
 
 def test_bad_files_are_refused(standoff, tmp_path):
     newer, whole = io.BytesIO(), replay_bytes(standoff)
-    np.savez(newer, format=2)
+    np.savez(newer, format=3)
     off_the_map = replay_bytes(standoff._replace(frames=standoff.frames + 99))
-    cases = {newer.getvalue(): "has format 2"}
+    cases = {newer.getvalue(): "has format 3"}
     for content, cause in (
         cases | dict.fromkeys((b"", whole[:-40], off_the_map), "damaged")
     ).items():

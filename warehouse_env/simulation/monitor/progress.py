@@ -50,7 +50,7 @@ def watch_progress(
             watch.overdue_cell = robot.cell
         progress |= advanced
         work |= watch.working
-        _log_time(monitor, robot, watch, command)
+        _log_time(monitor, robot, watch, command, rules)
     monitor.totals[0].off_goal = off_goal
     if progress or not work:
         monitor.totals[0].moving_step = step
@@ -87,9 +87,12 @@ def _measure_gain(watch: Record, robot: Record, command: Record, distances: Dist
 
 
 @inlined
-def _log_time(monitor: Monitor, robot: Record, watch: Record, command: Record) -> None:
+def _log_time(
+    monitor: Monitor, robot: Record, watch: Record, command: Record, rules: Rules
+) -> None:
+    done = (rules.task == Task.ONE_SHOT) & (robot.cell == command.goal)
     monitor.outcomes[unsigned(robot.outcome)] += 1
-    monitor.totals[0].idle += (command.job == Job.IDLE) & (robot.outcome == Outcome.WAITED)
+    monitor.totals[0].idle += ((command.job == Job.IDLE) | done) & (robot.outcome == Outcome.WAITED)
     if robot.cell != NOWHERE:
         standing = (robot.outcome != Outcome.MOVED) & (robot.outcome != Outcome.SERVED)
         trace = monitor.cells[unsigned(robot.cell)]

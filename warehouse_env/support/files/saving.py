@@ -3,7 +3,7 @@
 import os
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 
@@ -11,27 +11,30 @@ def write_whole(path: Path, content: bytes) -> None:
     _drafted(path, content).replace(path)
 
 
-def publish(folder: Path, files: Mapping[str, bytes]) -> Path | None:
-    """Write files. Those that they would change move to a dated folder, which is returned."""
+def publish(folder: Path, files: Mapping[str, bytes], outdated: Iterable[Path] = ()) -> Path | None:
+    """Write files. Those that they would change are shelved, as are any others `outdated`."""
+    contents = {folder / name: content for name, content in files.items()}
     drafts: dict[Path, Path] = {}
     try:
-        for name, content in files.items():
-            drafts[folder / name] = _drafted(folder / name, content)
-        old = [path for path in drafts if path.exists() and path.read_bytes() != files[path.name]]
-        shelf = None
-        if old:
-            shelf = (
-                folder / "earlier" / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
-            )
-            shelf.mkdir(parents=True)
-            for path in old:
-                path.rename(shelf / path.name)
+        for path, content in contents.items():
+            drafts[path] = _drafted(path, content)
+        there = {path for path in (*contents, *outdated) if path.exists()}
+        shelf = shelve(folder, [path for path in there if path.read_bytes() != contents.get(path)])
         for path, draft in drafts.items():
             draft.replace(path)
         return shelf
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
+
+
+def shelve(folder: Path, paths: Sequence[Path]) -> Path | None:
+    """Move files of a folder to a dated one within it, which is returned."""
+    shelf = folder / "earlier" / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
+    for path in paths:
+        (target := shelf / path.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+        path.rename(target)
+    return shelf if paths else None
 
 
 def _drafted(path: Path, content: bytes) -> Path:
