@@ -18,6 +18,7 @@ def main(seeds: int = 10) -> None:
         label: str, options: str = "", planners: tuple[str, ...] = PLANNERS, **settings: Any
     ) -> None:
         settings |= {"warmup_steps": 600, "observation": "compact"}
+        options = ", ".join(filter(None, ("station_turns=True", options)))
         runs = [[play(f"{p}({options})", s, **settings) for s in range(seeds)] for p in planners]
         every = [run for of_planner in runs for run in of_planner]
         rates = " / ".join(f"{mean(of_planner, 'orders_per_hour'):.0f}" for of_planner in runs)

@@ -19,7 +19,7 @@ FLOORS = {
         (0.15, 0.45),
     ),
 }
-RUN = {"max_cycles": 1800, "warmup_steps": 300, "observation": "compact"}
+RUN = {"route_length": 1, "max_cycles": 1800, "warmup_steps": 300, "observation": "compact"}
 RIVALS = ("hungarian", "cost_aware")
 METRICS = {
     "orders_per_hour": "Orders an hour",
@@ -36,7 +36,13 @@ def main(seeds: int = 10, allocator: str = "learned", workers: int = 1, out: str
     for floor, (settings, rates) in FLOORS.items():
         sweep = {"order_rate": rates, "allocator": [*RIVALS, allocator]}
         results = baselines.evaluate(
-            ["flow", "pibt"], seeds=seeds, sweep=sweep, workers=workers, out=out, **settings, **RUN
+            {"flow": "flow", "pibt": "pibt(station_turns=True)"},
+            seeds=seeds,
+            sweep=sweep,
+            workers=workers,
+            out=out,
+            **settings,
+            **RUN,
         )
         assert not results.failures, results.failures[0]["error"]
         runs = {}

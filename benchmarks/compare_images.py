@@ -10,10 +10,9 @@ import tempfile
 from pathlib import Path
 
 import baselines
-from baselines.compare.report.charts import Charts, chart_style
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-POLICIES = ["ecbs", "whca", "pibt", "astar"]
+POLICIES = ["flow", "right_of_way", "pibt"]
 REPLAY = "run busy -p astar -p ecbs --max-cycles 200 --record replay.gif"
 
 
@@ -22,12 +21,9 @@ def main() -> None:
         command = [sys.executable, "-m", "baselines.cli", *REPLAY.split()]
         subprocess.check_output(command, cwd=folder)
         shutil.copyfile(Path(folder, "replay.gif"), IMAGES / "replay.gif")
-
-    results = baselines.evaluate(POLICIES, "busy", 10, sweep={"message_loss": "0:0.3:0.1"})
-    title = "25 robots as messages are lost (10 seeds, 95% intervals)"
-    with chart_style():
-        chart = Charts(POLICIES).curve(title, "message_loss", "orders_per_hour", results.rankings)
-    (IMAGES / "message_loss.svg").write_text(chart, encoding="utf-8")
+        baselines.evaluate(POLICIES, "dense", sweep={"message_loss": "0:0.4:0.1"}, out=folder)
+        (chart,) = Path(folder).glob("figures/01-*.svg")
+        shutil.copyfile(chart, IMAGES / "message_loss.svg")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,6 @@ from rail_scores import play, scenarios
 import flatland_bridge
 from baselines.compare.report.statistics import estimate
 from flatland_bridge.learned.driver import linear_model
-from flatland_bridge.official.installed import require_flatland
 
 RULES = {
     "shortest route": linear_model(2, detour=-1),
@@ -25,15 +24,17 @@ RULES = {
 }
 
 
-def compare(suite: str, seeds: list[int] | None, policies: dict[str, str]) -> None:
+def compare(suite: str, seeds: list[int] | None, rules: str, policies: dict[str, str]) -> None:
     results: dict[str, list] = {label: [] for label in policies}
     for settings in scenarios(suite).values():
-        env = flatland_bridge.parallel_env(malfunctions="seeded" if seeds else "saved", **settings)
+        env = flatland_bridge.parallel_env(
+            malfunctions="seeded" if seeds else "saved", rules=rules, **settings
+        )
         for label, name in policies.items():
             runs = [play(env, name, seed) for seed in seeds or [0]]
             keys = ("score", "delivered_share", "delivered", "trains")
             results[label].append([np.mean([run[key] for run in runs]) for key in keys])
-    print(f"{suite} under Flatland {require_flatland()}")
+    print(f"{suite} under the rules of Flatland {rules}")
     print("policy            sum  score a scenario  home a scenario  home in all")
     for label, rows in results.items():
         scores, shares, delivered, trains = np.transpose(rows)
@@ -48,14 +49,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite")
     parser.add_argument("--seeds", type=int, nargs="+", help="draw malfunctions from these")
+    parser.add_argument("--rules", default="4.3.0", choices=("4.2.6", "4.3.0"))
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        policies = {"sipp": "sipp", "rail_learned": "rail_learned"}
+        policies = {
+            "sipp": "sipp",
+            "rail_learned": "rail_learned",
+            "no shield": "rail_learned(shield=False)",
+        }
         for label, model in RULES.items():
             path = Path(folder) / f"{label}.safetensors"
             model.save(path)
             policies[label] = f"rail_learned(weights={str(path)!r})"
-        compare(arguments.suite, arguments.seeds, policies)
+        compare(arguments.suite, arguments.seeds, arguments.rules, policies)
 
 
 if __name__ == "__main__":

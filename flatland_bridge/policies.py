@@ -63,6 +63,7 @@ class RailLearnedOptions(Options):
         default=Path(__file__).with_name("weights") / "rail_learned.safetensors",
         description="A file made by `fleetgym train rail_learned`.",
     )
+    shield: bool = Field(default=True, description="Refuse moves that could end in deadlock.")
 
 
 class RailLearnedPolicy(_Dispatching):
@@ -77,4 +78,4 @@ class RailLearnedPolicy(_Dispatching):
     def _begin(self, view: Any, seed: int) -> Any:
         from flatland_bridge.learned.driver import NetworkDispatcher
 
-        return NetworkDispatcher(self._model)
+        return NetworkDispatcher(self._model, view, self.options.shield)

@@ -1,15 +1,21 @@
 """The settings of the rail environment, and the recipes of its built-in scenarios."""
 
+from collections.abc import Callable
+from fractions import Fraction
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from warehouse_env.support.validation import Options
 
+# The speeds and the lengths of malfunctions are those of the ECML 2026 challenge.
+SPEEDS = (Fraction(1), Fraction(4, 5), Fraction(3, 5), Fraction(1, 2))
+BREAKDOWN_STEPS, DELAY_STEPS = (20, 50), (2, 5)
+
 
 class Recipe(Options):
-    """A scenario for Flatland's own map, line and timetable generators."""
+    """What to generate a railway from."""
 
     description: str = Field(default="A generated railway", description="One line for listings.")
     size: int = Field(default=40, ge=25, le=400, description="Rows, and columns, of the map.")
@@ -55,11 +61,37 @@ class RailSettings(Options):
         description="Draw breakdowns from the seed of `reset`, replay the scenario's own as the "
         "official scorer does, or have none.",
     )
-    map_seed: int = Field(
-        default=0,
+    map_seed: int | None = Field(
+        default=None,
         ge=0,
         lt=2**32,
-        description="Picks the map and timetable of a generated scenario.",
+        description="Fixes the map and timetable of a generated scenario. With none, the seed of"
+        " `reset` draws them.",
+    )
+    generator: Literal["fleetgym", "flatland"] = Field(
+        default="fleetgym", description="Whose generator makes the map and timetable."
+    )
+    engine: Literal["compiled", "flatland"] | None = Field(
+        default=None,
+        description="What moves and scores the trains: by default `compiled`, unless there is an"
+        " `observation_builder`.",
+    )
+    rules: Literal["4.2.6", "4.3.0"] | None = Field(
+        default=None,
+        description="The release of Flatland whose rules apply: by default 4.3.0, or with"
+        " `engine=flatland` the one installed.",
+    )
+    branch_features: Literal["decisions", "always"] = Field(
+        default="decisions",
+        description="Fill in what lies ahead of a train only when it has a decision to make, or in"
+        " every step.",
+    )
+    reward: Literal["official", "shaped"] = Field(
+        default="official",
+        description="`shaped` also pays for progress, and charges delays at once.",
+    )
+    curriculum: Callable[..., Any] | None = Field(
+        default=None, description="From a random generator to changed settings, at each reset."
     )
     observation_builder: Any = Field(
         default=None,
@@ -68,3 +100,26 @@ class RailSettings(Options):
     render_mode: Literal["rgb_array", "ansi"] | None = Field(
         default=None, description="What `render` returns."
     )
+
+    @model_validator(mode="after")
+    def _builder_fits(self) -> Self:
+        if (builder := self.observation_builder) is None:
+            return self
+        if not hasattr(builder, "get_many") or isinstance(builder, type):
+            raise ValueError("observation_builder must be an instance of a Flatland builder.")
+        if self.engine == "compiled":
+            raise ValueError('An observation_builder needs engine="flatland".')
+        return self
+
+    @property
+    def uses_flatland(self) -> bool:
+        return self.engine == "flatland" or self.observation_builder is not None
+
+
+# What `fleetgym/rail-v0` means.
+FIRST_VERSION = {
+    "engine": "flatland",
+    "generator": "flatland",
+    "map_seed": 0,
+    "branch_features": "always",
+}

@@ -14,6 +14,7 @@ from numba import types
 from numba.np import arrayobj
 
 import baselines
+import flatland_bridge
 from tests import fuzz
 from tests.flatland_bridge import fuzz as rail_fuzz
 from tests.support import EVERY_FAULT, drive, run
@@ -49,7 +50,7 @@ def check_warehouses():
 def check_railways():
     for seed in range(6):
         rail_fuzz.run(seed)
-        env = rail_fuzz.railway(rail_fuzz.draw(seed)[0], seed)
+        env = flatland_bridge.parallel_env(rail_fuzz.draw(seed)[0], reward="shaped")
         for name in ("sipp", "rail_learned"):
             for _ in drive(env, baselines.make(name), seed):
                 pass

@@ -1,6 +1,5 @@
 """The manual's samples run, its links lead somewhere, and its page of settings is current."""
 
-import importlib.util
 import re
 from pathlib import Path
 
@@ -73,8 +72,6 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_samples_run(page, tmp_path, monkeypatch):
-    if page.name == "flatland.md" and not importlib.util.find_spec("flatland"):
-        pytest.skip("needs Flatland")
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "sample"}
     for sample in samples(page):

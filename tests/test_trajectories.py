@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pettingzoo
 import pytest
 
 import baselines
@@ -78,9 +79,9 @@ def onboard_digests():
     return found
 
 
-def rail_digests():
-    env = flatland_bridge.parallel_env(Recipe(trains=8, breakdown_rate=0.005))
-    return {name: digest(env, name) for name in RAIL.policies}
+def rail_digests(env_id, names):
+    env = pettingzoo.make("parallel", env_id, scenario=Recipe(trains=8, breakdown_rate=0.005))
+    return {name: digest(env, name) for name in names}
 
 
 @pytest.fixture(scope="module")
@@ -99,14 +100,18 @@ def test_onboard_trajectories(pinned):
     assert onboard_digests() == pinned["onboard"]
 
 
-@pytest.mark.skipif(not find_spec("flatland"), reason="needs Flatland")
 def test_rail_trajectories(pinned):
-    assert rail_digests() == pinned[f"Flatland {flatland_bridge.require_flatland()}"]
+    assert rail_digests(flatland_bridge.ENV_ID, RAIL.policies) == pinned["rail"]
+
+
+@pytest.mark.skipif(not find_spec("flatland"), reason="needs Flatland")
+def test_trajectories_of_the_first_rail_version(pinned):
+    expected = pinned[f"Flatland {flatland_bridge.require_flatland()}"]
+    assert rail_digests("fleetgym/rail-v0", expected) == expected
 
 
 if __name__ == "__main__":
     digests = json.loads(FILE.read_text(encoding="utf-8"))
     digests |= {name: warehouse_digests(name) for name in POLICIES} | {"onboard": onboard_digests()}
-    if find_spec("flatland"):
-        digests[f"Flatland {flatland_bridge.require_flatland()}"] = rail_digests()
+    digests["rail"] = rail_digests(flatland_bridge.ENV_ID, RAIL.policies)
     FILE.write_text(json.dumps(digests, indent=1) + "\n", encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Steps in which a warehouse that ends restarts at once, as most libraries expect."""
+"""Steps in which a fleet that ends restarts at once, as most libraries expect."""
 
 from typing import Any, NamedTuple
 
@@ -6,10 +6,10 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from baselines.policy.rows import row_of, stacked
-from warehouse_env import WarehouseVectorEnv
+from warehouse_env.api.fleets import FleetVectorEnv
 from warehouse_env.support.jit import Array
 
-_APART = 'These warehouses end at different steps: make them with autoreset_mode="SameStep".'
+_APART = 'These episodes end at different steps: make them with autoreset_mode="SameStep".'
 
 
 class Observed(NamedTuple):
@@ -25,14 +25,14 @@ class Step(NamedTuple):
     final: Observed | None  # of the slots that ended, if any did
 
 
-def warehouses_of(envs: Any) -> WarehouseVectorEnv:
+def fleets_of(envs: Any) -> FleetVectorEnv:
     """What is inside the wrappers, if `restarting_step` can drive it."""
     inner = getattr(envs, "unwrapped", envs)
-    if not isinstance(inner, WarehouseVectorEnv):
+    if not isinstance(inner, FleetVectorEnv):
         raise ValueError(
             f"Expected a vector_env, or a wrapper of one, not a {type(envs).__name__}."
         )
-    if inner.settings.task == "one_shot" and inner.warehouses > 1 and not _restarts_itself(inner):
+    if inner.ends_apart and inner.fleets > 1 and not _restarts_itself(inner):
         raise ValueError(_APART)
     return inner
 
@@ -60,5 +60,5 @@ def restarting_step(envs: Any, actions: Any) -> Step:
     return Step(frame, rewards, terminated, truncated, final)
 
 
-def _restarts_itself(envs: WarehouseVectorEnv) -> bool:
+def _restarts_itself(envs: FleetVectorEnv) -> bool:
     return envs.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import MultiDiscrete
 from stable_baselines3.common.vec_env import VecEnv
 
-from baselines.adapters.restarts import Step, restarting_step, warehouses_of
+from baselines.adapters.restarts import Step, fleets_of, restarting_step
 from baselines.policy.rows import row_of
 from baselines.policy.sb3 import from_bits
 from warehouse_env import EpisodeError
@@ -15,15 +15,15 @@ from warehouse_env.support.jit import Array
 
 
 class SB3VecEnv(VecEnv):
-    """Each robot is one of Stable-Baselines3's environments, so all share one model.
+    """Each robot or train is one of Stable-Baselines3's environments, so all share one model.
 
-    `envs` is a `warehouse_env.vector_env`, or a Gymnasium vector wrapper of one. Episodes are
+    `envs` is a `vector_env`, or a Gymnasium vector wrapper of one. Episodes are
     logged as by `VecMonitor`. Attributes and methods are those of `envs`, which all slots share.
     With messages, an action is a move and then a bit for each number, which is sent as -1 or 1.
     """
 
     def __init__(self, envs: Any) -> None:
-        self.envs, self._bits = envs, warehouses_of(envs).settings.message_size
+        self.envs, self._bits = envs, fleets_of(envs).message_size
         actions = MultiDiscrete([5] + [2] * self._bits) if self._bits else envs.single_action_space
         super().__init__(envs.num_envs, envs.single_observation_space, actions)
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)

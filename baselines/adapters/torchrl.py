@@ -10,32 +10,32 @@ from tensordict import TensorDict
 from torchrl.data import Bounded, Categorical, Composite, Unbounded
 from torchrl.envs import EnvBase
 
-from baselines.adapters.restarts import Observed, restarting_step, warehouses_of
+from baselines.adapters.restarts import Observed, fleets_of, restarting_step
 from warehouse_env.support.jit import Array
 
 _ENDS = ("done", "terminated", "truncated")
 
 
 class TorchRLEnv(EnvBase):
-    """A batch of warehouses, whose robots are the group `"agents"`.
+    """A batch of warehouses or railways, whose robots or trains are the group `"agents"`.
 
     The group has `observation`, `action_mask`, `action` and `reward`, each of shape (warehouses,
     robots, ...). `done`, `terminated` and `truncated` are the warehouse's. `envs` is a
-    `warehouse_env.vector_env`, or a Gymnasium vector wrapper of one.
+    `vector_env`, or a Gymnasium vector wrapper of one.
     """
 
     def __init__(self, envs: Any, device: str | torch.device = "cpu") -> None:
-        inner = warehouses_of(envs)
-        super().__init__(device=device, batch_size=[inner.warehouses])
-        self.envs, self._shape = envs, (inner.warehouses, inner.robots)
-        moves = () if inner.settings.route_length == 1 else (inner.settings.route_length,)
+        inner = fleets_of(envs)
+        super().__init__(device=device, batch_size=[inner.fleets])
+        self.envs, self._shape = envs, (inner.fleets, inner.fleet_size)
+        moves = () if inner.route_length == 1 else (inner.route_length,)
         self.observation_spec = self._group(
             observation=self._spec(envs.single_observation_space),
             action_mask=Categorical(2, (*self._shape, *moves, 5), dtype=torch.bool),
         )
         self.action_spec = self._group(action=self._spec(envs.single_action_space))
         self.reward_spec = self._group(reward=Unbounded((*self._shape, 1)))
-        ends = {name: Categorical(2, (inner.warehouses, 1), dtype=torch.bool) for name in _ENDS}
+        ends = {name: Categorical(2, (inner.fleets, 1), dtype=torch.bool) for name in _ENDS}
         self.done_spec = Composite(ends, shape=self.batch_size)
         self._next_seed: int | None = None
         self._restarted: tuple[Array, Observed] | None = None  # the warehouses that just did

@@ -59,6 +59,7 @@ class Executor(ArrayPolicy):
         self._pibt = new_pibt_state(cells, robots, setup.dead_ends)
         self._back_off = BackOff(view.step, setup.window != NO_WINDOW)
         self._next_call = view.step
+        self._plans_single_steps = setup.period == 1 and options.window == "auto"
         self._counts = Counter(
             calls=0, unsolved=0, fallbacks=0, escapes=0, own_paths=0, fallback_paths=0
         )
@@ -94,12 +95,12 @@ class Executor(ArrayPolicy):
         """A stuck robot moves last in its chain of pushes. Under delays, a new plan in every step
         would cut each chain short, and PIBT's promise of progress would be lost.
         """
-        if not self.planner.clears_ways or step >= self._next_call + GROUP_PATIENCE:
+        if not self._plans_single_steps or step >= self._next_call + GROUP_PATIENCE:
             return False
-        if self._setup.period > 1 or not np.count_nonzero(stuck := self._progress.trips["stuck"]):
+        if not np.count_nonzero(stuck := self._progress.trips["stuck"]):
             return False
         unsent = self._adg.cursors["released"] < self._adg.cursors["last"]
-        return np.count_nonzero(stuck & unsent) > _AWAITED_SHARE * len(stuck)
+        return int(np.count_nonzero(stuck & unsent)) > _AWAITED_SHARE * len(stuck)
 
     def _is_jammed(self) -> bool:
         """Whether the traffic rule holds some robots for good."""

@@ -116,6 +116,8 @@ def _judge_moves(
         most = 1 if trips[robot].stuck else ahead
         if rules.routes and not _may_extend(cursor, known, graph, source, most):
             continue
+        if rules.routes and _comes_back(adg, robot, cell):
+            continue
         guarded = not rules.routes and not rules.trust_silent and rules.traffic != TrafficRule.NONE
         if guarded and not masks[robot, action]:
             move.verdict = _HELD
@@ -133,6 +135,15 @@ def _may_extend(cursor: Record, known: Record, graph: MotionGraph, source: int, 
         return False
     may_finish_here = known.cell == known.goal and known.job == Job.GOAL
     return unconfirmed == 0 or not (source == known.goal or graph.is_bay[source] or may_finish_here)
+
+
+@inlined
+def _comes_back(adg: Adg, robot: int, cell: int) -> bool:
+    """A route with a loop could be both ahead of another and behind it: neither could retreat."""
+    found = False
+    for number in range(adg.cursors[robot].done, adg.cursors[robot].released):
+        found |= node(adg, robot, number).cell == cell
+    return found
 
 
 @inlined

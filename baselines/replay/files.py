@@ -75,7 +75,7 @@ def _is_sound(replay: Replay) -> bool:
     steps += [step for each in story.deadlocks for step in (each.first, each.last)]
     shut = [cell for each in story.closures for cell in (*each.closing, *each.closed)]
     steps += [each.step for each in story.mishaps]
-    stuck = [agent for each in (*story.deadlocks, *story.mishaps) for agent in each.agents]
+    stuck = [agent for each in (*story.deadlocks, *story.mishaps) for agent in each[2]]
     ranges = (
         (ground, 0, len(stage.grounds)),
         (frames[:, : GOAL + 1], -1, ground.size),

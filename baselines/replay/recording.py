@@ -138,7 +138,7 @@ class Recorder:
     def replay(self, policy: str, scenario: str, seed: int) -> Replay:
         frames = np.stack(self._frames)
         found = (each for each in self._camera.deadlocks() if each[0] < len(frames))
-        mishaps = getattr(self._camera, "mishaps", tuple)()
+        mishaps: Iterable[Mishap] = getattr(self._camera, "mishaps", tuple)()
         story = Story(
             policy=policy,
             scenario=scenario,

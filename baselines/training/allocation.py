@@ -14,7 +14,7 @@ from warehouse_env.support.jit import Array
 
 # The training maps: `warehouse(...)` within these limits, which take in `warehouse_small`.
 MAP_LIMITS = {"block_rows": (2, 8), "block_columns": (2, 7), "block_width": (4, 8)}
-_DRIVERS = ("flow", "pibt")  # without station turns, and with
+_DRIVERS = ("flow", "pibt(station_turns=True)")
 _RUNS, _UPDATES, _BATCH = 5, 150, 512  # in a round
 _STEPS, _STEPS_TO_FINISH = 400, 300
 

@@ -24,6 +24,7 @@ def expected_prices(view: RailView, caution: float) -> Prices:
     tariffs = reward_tariffs(view)
     tariffs["brake"] = np.maximum(tariffs["brake"], _LEAST_BRAKE)
     tariffs["running"], tariffs["haste"] = _RUNNING, _HASTE
+    tariffs["closing"], tariffs["cancellation"] = view.max_steps, _cancellations(view)
     # Departure delays are short and strike only standing trains, so they are left out.
     hazards = [hazard for hazard in view.hazards if not hazard.only_at_stops]
     if not hazards or not caution:
@@ -39,6 +40,14 @@ def expected_prices(view: RailView, caution: float) -> Prices:
     tariffs["last_chance"] = max(danger_from, view.max_steps * 0.75)
     tariffs["last_chance_price"] = _LAST_CHANCE_PRICE
     return Prices(tariffs, caution * _outlasts(hazards, view.max_steps), _OPPOSING_WEIGHT)
+
+
+def _cancellations(view: RailView) -> Array:
+    """What each train pays if its plan ends too late, since it is then not launched."""
+    services, _, distances = view.timetable
+    cells = distances[services["target"], services["origin"]] + 1
+    running = cells * services["cell_length"] / services["speed"]
+    return np.minimum(view.penalties.cancellation * running, view.max_steps)
 
 
 def _outlasts(hazards: list[Hazard], max_steps: int) -> Array:

@@ -16,6 +16,7 @@ _FIRST_EFFORT = 25_000
 _STEP_EFFORT = 200
 _ONLY_EFFORT = 75_000
 _SMALL_FLEET = 50
+_CROWDED_FLEET = 250  # in its place, once some train's plan ends after the episode does
 _SAVED_STEPS = 20  # effort is saved up, or owed, for at most this many steps
 _SEARCH_OVERHEAD = 400  # what setting a search up and booking its result is charged as
 
@@ -47,10 +48,11 @@ class LnsDispatcher:
         self._risky = len(self.schedule.prices.outlasts) > 0
 
         trains = len(view.agents)
-        effort = options.effort * max(trains, _SMALL_FLEET)
         # Without malfunctions the first schedule holds, so all effort goes into it.
-        self._allowance = effort * (_FIRST_EFFORT if view.hazards else _ONLY_EFFORT)
-        self._income = effort * _STEP_EFFORT if view.hazards else 0.0
+        self._first_effort = options.effort * (_FIRST_EFFORT if view.hazards else _ONLY_EFFORT)
+        self._step_effort = options.effort * _STEP_EFFORT if view.hazards else 0.0
+        self._fleet = max(trains, _SMALL_FLEET)
+        self._allowance = self._fleet * self._first_effort
         self._regret = np.zeros(trains)  # a plan's price above that on empty track
         self._failures = np.zeros(trains, np.int64)
         self._retry_at = np.zeros(trains, np.int64)
@@ -65,18 +67,27 @@ class LnsDispatcher:
             self._absorb_delays()
         self._admit()
 
-        self._allowance += self._income
+        if self._fleet < _CROWDED_FLEET and self._is_overdue():
+            self._allowance += (_CROWDED_FLEET - self._fleet) * self._first_effort
+            self._fleet = _CROWDED_FLEET
+        self._allowance += (income := self._fleet * self._step_effort)
         while self._spent() < self._allowance and self._improve():
             pass
         if view.step == 0 and not view.hazards:
             self._spare_brakes()
-        leeway = _SAVED_STEPS * self._income
+        leeway = _SAVED_STEPS * income
         self._allowance = self._spent() + min(max(self._allowance - self._spent(), -leeway), leeway)
         self._cancel_hopeless()
         return schedule.actions()
 
     def counters(self) -> dict[str, int]:
         return self.schedule.effort() | self.counts
+
+    def _is_overdue(self) -> bool:
+        plans, (planned,) = self.schedule.plans, self.schedule.planned().nonzero()
+        return bool(
+            (plans.visits["enter"][planned, plans.end[planned] - 1] > self._max_steps).any()
+        )
 
     def _spent(self) -> int:
         return self.schedule.expansions + _SEARCH_OVERHEAD * self.schedule.searches

@@ -24,6 +24,8 @@ TARIFF = records(
     margin_price=np.float64,
     last_chance=np.int32,  # after this step, each further one costs `last_chance_price` more
     last_chance_price=np.float64,
+    closing=np.int32,  # an arrival after this step costs `cancellation` more
+    cancellation=np.float64,
     end_stop=np.int32,  # stops from here on are left out of account
     skipped_stop=np.float64,
     late_at_stop=np.float64,
@@ -61,6 +63,7 @@ def arrival_price(tariff: Record, step: float) -> float:
         + max(0.0, step - tariff.due)
         + tariff.margin_price * min(max(0.0, step - tariff.due + tariff.margin), tariff.margin)
         + tariff.last_chance_price * max(0.0, step - tariff.last_chance)
+        + tariff.cancellation * (step > tariff.closing)
     )
 
 

@@ -4,10 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
-from warehouse_env.support.jit import Array, frozen, records
+from warehouse_env.support.jit import Array, frozen, kernel, records
 
 NO_NODE = -1
 UNREACHABLE = 1_000_000
@@ -31,17 +29,19 @@ class Network(NamedTuple):
     moves: Array
     node_at: Array  # (rows, columns, 4): the node of a cell and heading, or NO_NODE
     resources: int
+    # (nodes, 3): where the actions lead. A turn that is not laid goes forward instead.
+    steered: Array
 
 
 def build_network(grid: Array, level_free: Iterable[tuple[int, int]] = ()) -> Network:
     """Decode Flatland's grid, in which a cell has one bit for each heading in and heading out."""
-    bits = np.asarray(grid, np.int64)[..., None] >> np.arange(15, -1, -1) & 1
-    allowed = bits.reshape(*bits.shape[:2], 4, 4).astype(bool)
-    rows, columns, headings = np.nonzero(allowed.any(axis=3))
-    node_at = np.full(allowed.shape[:3], NO_NODE, np.int32)
+    grid = np.asarray(grid, np.int64)
+    exits = grid[..., None] >> np.arange(12, -1, -4) & 15  # for each heading
+    rows, columns, headings = np.nonzero(exits)
+    node_at = np.full(exits.shape, NO_NODE, np.int32)
     node_at[rows, columns, headings] = np.arange(len(rows))
 
-    ways_out = allowed[rows, columns, headings]
+    ways_out = (exits[rows, columns, headings, None] >> np.arange(3, -1, -1) & 1).astype(bool)
     lone = ways_out.sum(axis=1) == 1
     turned = (headings[:, None] + (-1, 0, 1)) % 4
     turned[lone, 1] = ways_out[lone].argmax(axis=1)
@@ -53,10 +53,12 @@ def build_network(grid: Array, level_free: Iterable[tuple[int, int]] = ()) -> Ne
     ]
     moves = np.where(laid, beyond, NO_NODE).astype(np.int32)
 
-    bridged = np.zeros(allowed.shape[:2], bool)
+    steered = np.where(laid, moves, moves[:, 1:2])
+
+    bridged = np.zeros(grid.shape, bool)
     for cell in level_free:
         bridged[tuple(cell)] = True
-    places = 2 * (rows * allowed.shape[1] + columns) + bridged[rows, columns] * (headings % 2)
+    places = 2 * (rows * grid.shape[1] + columns) + bridged[rows, columns] * (headings % 2)
     distinct, resource = np.unique(places, return_inverse=True)
 
     nodes = np.zeros(len(rows), NODE)
@@ -66,7 +68,7 @@ def build_network(grid: Array, level_free: Iterable[tuple[int, int]] = ()) -> Ne
     nodes["entries"] = np.bincount(moves[moves != NO_NODE], minlength=len(rows))
     nodes["junction"] = np.bincount(resource)[resource] > 2  # plain track has a node each way
     nodes["must_turn"] = moves[:, 1] == NO_NODE
-    return Network(frozen(nodes), frozen(moves), frozen(node_at), len(distinct))
+    return Network(frozen(nodes), frozen(moves), frozen(node_at), len(distinct), frozen(steered))
 
 
 def edges(network: Network) -> tuple[Array, Array]:
@@ -77,12 +79,26 @@ def edges(network: Network) -> tuple[Array, Array]:
 
 def distances_to(network: Network, places: Sequence[Collection[int]]) -> Array:
     """(places, nodes): the moves from each node to the nearest node of each place."""
-    tails, heads = edges(network)
-    count = len(network.nodes)
-    backwards = sparse.csr_matrix((np.ones(len(tails)), (heads, tails)), shape=(count, count))
-    table = np.full((len(places), count), UNREACHABLE, np.int32)
+    table = np.full((len(places), len(network.nodes)), UNREACHABLE, np.int32)
     for row, place in zip(table, places, strict=True):
-        if place:
-            found = csgraph.dijkstra(backwards, indices=list(place), min_only=True)
-            row[:] = np.minimum(found, UNREACHABLE)
+        row[list(place)] = 0
+    tails, heads = edges(network)
+    firsts = np.concatenate([[0], network.nodes["entries"].cumsum(dtype=np.int64)])
+    _spread(table, tails[heads.argsort()], firsts, np.empty(len(network.nodes), np.int64))
     return frozen(table)
+
+
+@kernel
+def _spread(table: Array, tails: Array, firsts: Array, queue: Array) -> None:
+    """Breadth first, backwards from each row's zeros. `firsts` index the `tails` by head."""
+    for row in table:
+        count = 0
+        for node in range(len(row)):
+            if row[node] == 0:
+                queue[count], count = node, count + 1
+        done = 0
+        while done < count:
+            node, done = queue[done], done + 1
+            for tail in tails[firsts[node] : firsts[node + 1]]:
+                if row[tail] == UNREACHABLE:
+                    row[tail], queue[count], count = row[node] + 1, tail, count + 1

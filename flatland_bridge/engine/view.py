@@ -68,6 +68,11 @@ class Penalties(NamedTuple):
     cancellation: float  # times the shortest running time
 
 
+def penalties_of(rules: str) -> Penalties:
+    """The weights of the ECML 2026 reward, in that release of Flatland."""
+    return Penalties(250.0, 250.0 if rules == "4.2.6" else 0.0, 50.0, 0.5, 0.5, 5.0)
+
+
 class Hazard(NamedTuple):
     """The odds of one kind of malfunction, as an operator would know them from experience."""
 
@@ -89,6 +94,35 @@ class RailView(NamedTuple):
     hazards: tuple[Hazard, ...]
     trains: Array  # (trains,) TRAIN
     served: Array  # (stops,) whether the train has stood at that stop
+
+
+@inlined
+def is_move(action: int) -> bool:
+    return RailAction.LEFT.value <= action <= RailAction.RIGHT.value
+
+
+@inlined
+def turn_of(action: int) -> int:
+    """Its column of `Network.steered`."""
+    return action - RailAction.LEFT.value if is_move(action) else 1
+
+
+@inlined
+def rolls(train: Record, action: int) -> bool:
+    if train.node == NO_NODE or train.broken_steps:
+        return False
+    return is_move(action) or (action == RailAction.NOTHING.value and train.state == State.MOVING)
+
+
+@inlined
+def shortest_turn(network: Network, timetable: Timetable, service: Record, node: int) -> int:
+    """Of left, forward and right (0 to 2), the first that leads nearest to the target."""
+    best, least = 1, np.iinfo(np.int32).max
+    for turn in range(3):
+        ahead = network.moves[node, turn]
+        if ahead != NO_NODE and timetable.distances[service.target, ahead] < least:
+            best, least = turn, timetable.distances[service.target, ahead]
+    return best
 
 
 @inlined

@@ -1,6 +1,6 @@
 """The flat observation and the action masks. Both derive from the view alone."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,13 @@ from flatland_bridge.engine.view import (
     RailView,
     State,
     Timetable,
+    shortest_turn,
     steps_held,
     steps_to_cover,
 )
 from flatland_bridge.observations.bypass import NO_WAY, RUN, Scratch, due_at, new_scratch, way_round
+from flatland_bridge.observations.decisions import find_decisions
+from flatland_bridge.observations.features import BRANCH_FEATURES, FEATURES, OWN_FEATURES
 from flatland_bridge.observations.forecast import (
     NONE,
     SIGHT,
@@ -25,7 +28,6 @@ from flatland_bridge.observations.forecast import (
     new_forecast,
     onward,
     resource_of,
-    shortest_turn,
 )
 from warehouse_env.support.jit import Array, Record, inlined, kernel, records, routine
 
@@ -33,70 +35,12 @@ LONG = 256  # the steps, or cells, at which a far quantity saturates
 _SHORT = 64  # the same for a repair or a detour
 _HALF_NEAR = 8
 
-OWN_FEATURES = {
-    "off_map": "1 before it has entered",
-    "moving": "1 while it rolls",
-    "standing": "1 while it is stopped or broken on the map",
-    "done": "1 once it has arrived; all else is then 0",
-    "held": "steps until a repair or its departure time lets it move, over 64",
-    "waited": "steps since it came to this cell, over 256",
-    "speed": "top speed, in cells a step",
-    "at_exit": "1 if a move now takes it into the next cell, or onto the map",
-    "at_junction": "1 if another track joins or crosses this cell",
-    "distance": "cells to the target, over 256",
-    "slack": "steps to spare if it runs non-stop from now, over 256; negative when late",
-    "time_left": "steps to spare before the episode ends, over 256",
-    "brake_price": "what its own brake costs, over 256",
-    "at_stop": "1 on a platform of a stop that it has not served",
-    "stop_slack": "steps to spare at the nearest unserved stop, over 256",
-    "stop_early": "steps by which it would be there before it may leave, over 256",
-    "follower": "nearness in steps of the first train due in this cell, if not oncoming",
-    "in_the_way": "nearness in steps of the first oncoming train due in this cell",
-}
-BRANCH_FEATURES = {
-    "open": "1 if this action leads somewhere from which the target can be reached",
-    "detour": "cells longer than the best branch, over 64",
-    "to_stop": "cells to the nearest unserved stop, over 256; 1 if there is none",
-    "switch": "nearness of the next choice of route",
-    "merge": "nearness of the first cell after another track has joined",
-    # Trains, where they are now.
-    "occupied": "1 if a train holds the next cell",
-    "blocked": "1 if that train stands, is oncoming, or will not have left in time",
-    "opposing": "nearness of the first oncoming train",
-    "opposing_count": "oncoming trains, over 4",
-    "opposing_switches": "choices of route before the first of them, over 4",
-    "head_on": "1 if there is no such choice, and no refuge before it",
-    "passable": "1 if some route down this branch avoids all oncoming trains",
-    "sidings": "refuges that it can reach without passing one, over 8; 1 if passable",
-    "stopped": "nearness of the first standing train",
-    "stopped_steps": "steps until that train is repaired, over 64",
-    "leader": "nearness of the first train that is not oncoming",
-    "leader_count": "such trains before the first oncoming one, over 8",
-    "leader_speed": "the top speed of that train",
-    # Trains, where they are forecast to be.
-    "meeting": "nearness of the first conflict with an oncoming train",
-    "meeting_switches": "this train's choices of route before it, over 4",
-    "meeting_refuges": "refuges before it, over 8",
-    "meeting_their_switches": "the other train's choices of route before it, over 4",
-    "meeting_outranked": "1 if the other train has the lower number",
-    "meeting_stands": "1 if the other train is not moving",
-    "exposed": "1 if an oncoming train still needs the next cell",
-    "catching": "nearness of the first other conflict in which this train comes second",
-    "chased": "nearness of the first other conflict in which it comes first",
-    "gap_opposing": "nearness in steps of the least gap to an oncoming train, on any cell",
-    "gap_ahead": "the same, to another train that is there before this one",
-    "gap_behind": "the same, to another train that is there after it",
-    "clear": "1 if some route down this branch, run non-stop, has no conflict",
-    "clear_detour": "cells by which that route is longer than the best branch, over 64",
-    "refuges": "refuges that it can reach without conflict by any route, over 8; 1 if clear",
-}
-FEATURES = (
-    *OWN_FEATURES,
-    *(f"{turn}_{name}" for turn in ("left", "forward", "right") for name in BRANCH_FEATURES),
-)
+__all__ = ["BRANCH_FEATURES", "FEATURES", "OWN_FEATURES", "RailObserver", "named", "observe"]
 
 _OWN = records(**dict.fromkeys(OWN_FEATURES, np.float32))
 _BRANCH = records(**dict.fromkeys(BRANCH_FEATURES, np.float32))
+_ROW = np.dtype([("own", _OWN), ("branches", _BRANCH, 3)])
+_OWN_COUNT = len(OWN_FEATURES)
 
 
 class _Scene(NamedTuple):
@@ -104,11 +48,13 @@ class _Scene(NamedTuple):
     timetable: Timetable
     trains: Array
     served: Array
-    step: int
     max_steps: int
     brake: float
     forecast: Forecast
     scratch: Scratch
+    run: Array  # (1,) RUN, of the train being described
+    taken: Array  # (resources,) scratch
+    clock: Array  # (1,) the step
 
 
 class _Place(NamedTuple):
@@ -121,80 +67,111 @@ class _Place(NamedTuple):
     refuges: int
 
 
-def observe(view: RailView, numbers: Array | None = None) -> tuple[Array, Array]:
-    """Fresh arrays: (trains, len(FEATURES)) float32 in [-1, 1], and (trains, 5) int8 masks.
+class RailObserver:
+    """Observes the steps of one episode.
 
-    They are for all trains, or those with the given `numbers`. Each branch is followed along the
-    shortest route for `SIGHT` cells. A train off the map has one branch, which starts at its
-    origin. Nearness is 8 / (8 + cells or steps), and 0 if there is nothing in sight. A refuge is
-    a cell of plain track that no oncoming train still needs.
+    Each branch is followed along the shortest route for `SIGHT` cells. A train off the map has one
+    branch, which starts at its origin. Nearness is 8 / (8 + cells or steps), and 0 if there is
+    nothing in sight. A refuge is a cell of plain track that no oncoming train still needs.
     """
-    everyone, network = np.arange(len(view.trains)), view.network
-    numbers = everyone if numbers is None else everyone[numbers]
-    rows = np.zeros((len(numbers), len(FEATURES)), np.float32)
-    masks = np.zeros((len(numbers), len(RailAction)), np.int8)
-    _observe(
-        network,
-        view.timetable,
-        view.trains,
-        view.served,
-        view.step,
-        view.max_steps,
-        view.penalties.own_brake,
-        new_forecast(network, len(everyone)),
-        new_scratch(network),
-        numbers,
-        *named(rows),
-        masks,
-    )
-    return rows.clip(-1, 1, out=rows), masks
+
+    def __init__(self, view: RailView) -> None:
+        self.timetable, network = view.timetable, view.network
+        self._scene = _Scene(
+            network=network,
+            timetable=view.timetable,
+            trains=view.trains,
+            served=view.served,
+            max_steps=view.max_steps,
+            brake=view.penalties.own_brake,
+            forecast=new_forecast(network, len(view.trains)),
+            scratch=new_scratch(network),
+            run=np.zeros(1, RUN),
+            taken=np.zeros(network.resources, np.bool_),
+            clock=np.zeros(1, np.int64),
+        )
+
+    def fill(self, now: Any, always: bool, out: Sheets) -> None:
+        """Write into zeros. `now` has the `trains`, `served` and `step` of a view.
+
+        Unless `always`, only trains with a decision to make get what lies ahead of them.
+        """
+        if now.trains is not self._scene.trains:
+            self._scene = self._scene._replace(trains=now.trains, served=now.served)
+        _observe(self._scene, now.step, always, *out)
+
+
+class Sheets(NamedTuple):
+    """What is observed, with a row for each train."""
+
+    rows: Array  # (trains, len(FEATURES)) float32 in [-1, 1]
+    own: Array  # the same memory, as `named` gives it
+    branches: Array
+    masks: Array  # (trains, 5) int8
+    required: Array  # (trains,) whether it has a decision to make
+
+
+def new_sheets(trains: int) -> Sheets:
+    rows = np.zeros((trains, len(FEATURES)), np.float32)
+    masks = np.zeros((trains, len(RailAction)), np.int8)
+    return Sheets(rows, *named(rows), masks, np.zeros(trains, np.bool_))
+
+
+def observe(view: RailView, numbers: Array | None = None) -> tuple[Array, Array]:
+    """Fresh observations, with every feature, and masks: of all trains, or those `numbers`."""
+    sheets, chosen = new_sheets(len(view.trains)), slice(None) if numbers is None else numbers
+    RailObserver(view).fill(view, True, sheets)
+    return sheets.rows[chosen], sheets.masks[chosen]
 
 
 def named(rows: Array) -> tuple[Array, Array]:
     """Observations as records that share their memory: (trains,) own and (trains, 3) branches."""
-    own, branches = rows[:, : len(OWN_FEATURES)], rows[:, len(OWN_FEATURES) :]
-    return own.view(_OWN)[:, 0], branches.view(_BRANCH)
+    both = rows.view(_ROW)[:, 0]
+    return both["own"], both["branches"]
 
 
 @kernel
 def _observe(
-    network: Network,
-    timetable: Timetable,
-    trains: Array,
-    served: Array,
+    scene: _Scene,
     step: int,
-    max_steps: int,
-    brake: float,
-    forecast: Forecast,
-    scratch: Scratch,
-    numbers: Array,
+    always: bool,
+    rows: Array,
     own: Array,
     branches: Array,
     masks: Array,
+    required: Array,
 ) -> None:
-    scene = _Scene(network, timetable, trains, served, step, max_steps, brake, forecast, scratch)
-    run = np.zeros(1, RUN)[0]
-    foresee(network, timetable, trains, forecast)
-    for row, number in enumerate(numbers):
-        masks[row, RailAction.NOTHING.value] = 1
-        if trains[number].state == State.DONE:
-            own[row].done = 1
-        else:
-            run.train = number
-            _describe(scene, run, own[row], branches[row], masks[row])
+    network, timetable, trains, run = scene.network, scene.timetable, scene.trains, scene.run[0]
+    scene.clock[0] = step
+    deciding = find_decisions(network, timetable, trains, scene.served, step, scene.taken, required)
+    if always or deciding:
+        foresee(network, timetable, trains, scene.forecast)
+    for number, train in enumerate(trains):
+        masks[number, RailAction.NOTHING.value] = 1
+        if train.state == State.DONE:
+            own[number].done = 1
+            continue
+        run.train, in_full = number, always or required[number]
+        _describe(scene, run, in_full, own[number], branches[number], masks[number])
+        for index in range(rows.shape[1] if in_full else _OWN_COUNT):
+            rows[number, index] = min(max(rows[number, index], -1), 1)
 
 
 @routine
-def _describe(scene: _Scene, run: Record, mine: Record, branches: Array, mask: Array) -> None:
+def _describe(
+    scene: _Scene, run: Record, in_full: bool, mine: Record, branches: Array, mask: Array
+) -> None:
     network, timetable = scene.network, scene.timetable
     train, service = scene.trains[run.train], timetable.services[run.train]
     distances, on_map = timetable.distances[service.target], train.node != NO_NODE
     node = train.node if on_map else service.origin
-    held = steps_held(service, train, scene.step)
+    held = steps_held(service, train, scene.clock[0])
     run.came, run.progress = resource_of(network, train.node), train.progress
     run.delay = held + (not on_map)
     mine.held = held / _SHORT
     _describe_own(scene, run, node, mine)
+    if in_full:
+        _look_behind(scene, run, node, mine)
 
     mask[RailAction.STOP.value] = on_map and held == 0 and not network.nodes[node].must_turn
     for turn in range(3):
@@ -204,7 +181,7 @@ def _describe(scene: _Scene, run: Record, mine: Record, branches: Array, mask: A
         mask[RailAction.LEFT.value + turn] = held == 0
         run.first = ahead if on_map else node
         chosen = on_map or turn == shortest_turn(network, timetable, service, node)
-        if chosen and distances[run.first] < UNREACHABLE:
+        if in_full and chosen and distances[run.first] < UNREACHABLE:
             branch.open = 1
             branch.detour = (distances[run.first] + on_map - distances[node]) / _SHORT
             branch.to_stop = _nearest_stop(scene, service, run.first)[0] / LONG
@@ -214,15 +191,15 @@ def _describe(scene: _Scene, run: Record, mine: Record, branches: Array, mask: A
 
 @inlined
 def _describe_own(scene: _Scene, run: Record, node: int, mine: Record) -> None:
-    network, timetable, forecast = scene.network, scene.timetable, scene.forecast
+    network, timetable = scene.network, scene.timetable
     train, service = scene.trains[run.train], timetable.services[run.train]
-    on_map, start = train.node != NO_NODE, scene.step + run.delay
+    on_map, start = train.node != NO_NODE, scene.clock[0] + run.delay
     distance = timetable.distances[service.target, node]
     arrival = start + steps_to_cover(service, distance, train.progress)
     mine.off_map = not on_map
     mine.moving = train.state == State.MOVING
     mine.standing = on_map and train.state != State.MOVING
-    mine.waited = on_map * (scene.step - train.entered) / LONG
+    mine.waited = on_map * (scene.clock[0] - train.entered) / LONG
     mine.speed = service.speed / service.cell_length
     mine.at_exit = not on_map or steps_to_cover(service, 1, train.progress) == 1
     mine.at_junction = network.nodes[node].junction
@@ -238,7 +215,12 @@ def _describe_own(scene: _Scene, run: Record, node: int, mine: Record) -> None:
         mine.stop_slack = (timetable.stops[stop].latest_arrival - there) / LONG
         mine.stop_early = max(0, timetable.stops[stop].earliest_departure - there) / LONG
 
-    ahead = resource_of(network, onward(network, timetable, service, node))
+
+@inlined
+def _look_behind(scene: _Scene, run: Record, node: int, mine: Record) -> None:
+    """At the trains that are due in this one's cell."""
+    network, timetable, forecast = scene.network, scene.timetable, scene.forecast
+    ahead = resource_of(network, onward(network, timetable, timetable.services[run.train], node))
     index = forecast.first[network.nodes[node].resource]
     while index != NONE:
         passage = forecast.passages[index]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flatland_bridge.engine.network import NO_NODE, Network
-from flatland_bridge.engine.view import Timetable, steps_to_cover
+from flatland_bridge.engine.view import Timetable, shortest_turn, steps_to_cover
 from warehouse_env.support.jit import Array, Record, inlined, records, routine
 
 SIGHT = 128  # cells of each route
@@ -36,6 +36,7 @@ def new_forecast(network: Network, trains: int) -> Forecast:
 
 @routine
 def foresee(network: Network, timetable: Timetable, trains: Array, forecast: Forecast) -> None:
+    forecast.first[:] = NONE
     count = 0
     for number in range(len(trains)):
         train, service = trains[number], timetable.services[number]
@@ -51,17 +52,6 @@ def foresee(network: Network, timetable: Timetable, trains: Array, forecast: For
             passage.other, forecast.first[here.resource] = forecast.first[here.resource], count
             came, enter, count = here.resource, passage.leave, count + 1
             switches += here.exits > 1
-
-
-@inlined
-def shortest_turn(network: Network, timetable: Timetable, service: Record, node: int) -> int:
-    """Of left, forward and right (0 to 2), the first that leads nearest to the target."""
-    best, least = 1, np.iinfo(np.int32).max
-    for turn in range(3):
-        ahead = network.moves[node, turn]
-        if ahead != NO_NODE and timetable.distances[service.target, ahead] < least:
-            best, least = turn, timetable.distances[service.target, ahead]
-    return best
 
 
 @inlined

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import pickle
 import warnings
 from typing import Any
 
@@ -16,16 +17,13 @@ from flatland.envs.persistence import RailEnvPersister
 from flatland.envs.rail_env import RailEnv
 from flatland.envs.rail_generators import sparse_rail_generator
 
-from flatland_bridge.settings import Recipe
+from flatland_bridge.settings import BREAKDOWN_STEPS, DELAY_STEPS, SPEEDS, Recipe
 
-# The speeds and the lengths of malfunctions are those of the ECML 2026 challenge.
-_SPEEDS = {1.0: 0.25, 0.8: 0.25, 0.6: 0.25, 0.5: 0.25}
-_BREAKDOWN_STEPS = (20, 50)
-_DELAY_STEPS = (2, 5)
+_SPEEDS = {float(speed): 1 / len(SPEEDS) for speed in SPEEDS}
 
 
-def generate(recipe: Recipe, seed: int) -> dict[str, Any]:
-    """The state that a scenario file of this recipe would hold."""
+def generate(recipe: Recipe, seed: int) -> bytes:
+    """As a scenario file."""
     rail_env = RailEnv(
         width=recipe.size,
         height=recipe.size,
@@ -39,10 +37,10 @@ def generate(recipe: Recipe, seed: int) -> dict[str, Any]:
         line_generator=functools.partial(_lines, recipe.stops + 2),
         obs_builder_object=DummyObservationBuilder(),
         malfunction_generator=ParamMalfunctionGen(
-            MalfunctionParameters(float(recipe.breakdown_rate), *_BREAKDOWN_STEPS)
+            MalfunctionParameters(float(recipe.breakdown_rate), *BREAKDOWN_STEPS)
         ),
         effects_generator=IntermediateStopMalfunctionEffectsGenerator(
-            recipe.departure_delay_rate, *_DELAY_STEPS
+            recipe.departure_delay_rate, *DELAY_STEPS
         ),
     )
     with warnings.catch_warnings():
@@ -50,7 +48,7 @@ def generate(recipe: Recipe, seed: int) -> dict[str, Any]:
         rail_env.reset(random_seed=seed)
     # It now holds NumPy integers, on which any other RailEnv of 4.2.6 in this process could fail.
     get_new_position.cache_clear()
-    return RailEnvPersister.get_full_state(rail_env)
+    return pickle.dumps(RailEnvPersister.get_full_state(rail_env))
 
 
 def _lines(waypoints: int, *arguments: Any) -> Any:

@@ -1,28 +1,16 @@
 """Reads views out of a live `RailEnv`, through what Flatland 4.2.6 and 4.3.0 have in common."""
 
-import math
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from flatland_bridge.engine.network import NO_NODE, Network, build_network, distances_to
-from flatland_bridge.engine.view import (
-    SERVICE,
-    STOP,
-    TRAIN,
-    Hazard,
-    Penalties,
-    RailView,
-    State,
-    Timetable,
-)
+from flatland_bridge.engine.network import NO_NODE, Network, build_network
+from flatland_bridge.engine.scenario import Call, Fault, Line, node_of, opening_view, timetable_of
+from flatland_bridge.engine.view import TRAIN, Penalties, RailView, State, Timetable
 from flatland_bridge.official.installed import require_flatland
 from warehouse_env.support.jit import Array, frozen, kernel
-
-_FINEST_SPEED = 10**9
-_LONGEST_MALFUNCTION = 10**7  # sums of times must fit 32 bits
 
 
 def first_view(rail_env: Any) -> RailView:
@@ -30,20 +18,9 @@ def first_view(rail_env: Any) -> RailView:
     if rail_env.acceleration_delta < 1 or rail_env.braking_delta > -1:
         raise ValueError("Only trains that start and stop within one step are supported.")
     network = build_network(rail_env.rail.grid, rail_env.resource_map.level_free_positions)
-    timetable = _timetable(rail_env.agents, network)
-    trains = np.zeros(len(rail_env.agents), TRAIN)
-    trains["node"] = NO_NODE
-    blank = RailView(
-        step=0,
-        max_steps=int(rail_env._max_episode_steps),
-        agents=tuple(f"train_{number}" for number in range(len(trains))),
-        network=network,
-        timetable=timetable,
-        penalties=_penalties(rail_env.rewards),
-        hazards=tuple(_hazards(rail_env.effects_generator)),
-        trains=frozen(trains),
-        served=frozen(np.zeros(len(timetable.stops), bool)),
-    )
+    timetable = timetable_of(network, [_line(agent, network) for agent in rail_env.agents])
+    penalties, faults = _penalties(rail_env.rewards), list(_faults(rail_env.effects_generator))
+    blank = opening_view(network, timetable, rail_env._max_episode_steps, penalties, faults)
     return next_view(blank, rail_env)
 
 
@@ -61,12 +38,7 @@ def next_view(last: RailView, rail_env: Any) -> RailView:
             progress = covered.numerator * length // covered.denominator
         broken = agent.malfunction_handler.malfunction_down_counter
         rows.append((agent.state_machine.state.value, node, progress, broken, step))
-    return view_after(last, np.array(rows, TRAIN), step)
-
-
-def view_after(last: RailView, trains: Array, step: int) -> RailView:
-    """The view with these trains, each of which has `entered` set to the new step."""
-    served = last.served.copy()
+    trains, served = np.array(rows, TRAIN), last.served.copy()
     _carry_history(last.timetable, last.trains, trains, served)
     return last._replace(step=step, trains=frozen(trains), served=frozen(served))
 
@@ -83,41 +55,21 @@ def _carry_history(timetable: Timetable, before: Array, trains: Array, served: A
                     served[stop] = True
 
 
-def _timetable(agents: list[Any], network: Network) -> Timetable:
-    places: dict[frozenset[int], int] = {}
+def _line(agent: Any, network: Network) -> Line:
+    def nodes(configurations: Any) -> frozenset[int]:
+        return frozenset(node_of(network, *each) for each in configurations) - {NO_NODE}
 
-    def place(configurations: Any) -> int:
-        nodes = {_node(network, *each) for each in configurations} - {NO_NODE}
-        return places.setdefault(frozenset(nodes), len(places))
-
-    services = []
-    stops: list[tuple[int, int, int]] = []
-    for agent in agents:
-        origin = _node(network, *agent.initial_configuration)
-        speed = Fraction(agent.speed_counter.max_speed)
-        if origin == NO_NODE:
-            raise ValueError(f"Train {agent.handle} starts off the rails.")
-        if not 0 < speed <= 1 or speed.denominator > _FINEST_SPEED:
-            raise ValueError(f"Train {agent.handle} has the unusable speed {float(speed)}.")
-        first_stop = len(stops)
-        for index, platforms in enumerate(agent.waypoints[1:-1], start=1):
-            due = agent.waypoints_latest_arrival[index], agent.waypoints_earliest_departure[index]
-            stops.append((place((each.position, each.direction) for each in platforms), *due))
-        times = agent.earliest_departure, agent.latest_arrival
-        ratio = speed.as_integer_ratio()
-        services.append((origin, place(agent.targets), *times, *ratio, first_stop, len(stops)))
-    return Timetable(
-        frozen(np.array(services, SERVICE)),
-        frozen(np.array(stops, STOP)),
-        distances_to(network, list(places)),
+    calls = tuple(
+        Call(
+            nodes((each.position, each.direction) for each in platforms),
+            agent.waypoints_latest_arrival[index],
+            agent.waypoints_earliest_departure[index],
+        )
+        for index, platforms in enumerate(agent.waypoints[1:-1], start=1)
     )
-
-
-def _node(network: Network, cell: tuple[int, int], heading: int | None) -> int:
-    rows, columns, _ = network.node_at.shape
-    if heading is None or not (0 <= cell[0] < rows and 0 <= cell[1] < columns):
-        return NO_NODE
-    return int(network.node_at[cell[0], cell[1], int(heading)])
+    ends = node_of(network, *agent.initial_configuration), nodes(agent.targets)
+    times = agent.earliest_departure, agent.latest_arrival
+    return Line(*ends, *times, Fraction(agent.speed_counter.max_speed), calls)
 
 
 def _penalties(rewards: Any) -> Penalties:
@@ -133,19 +85,12 @@ def _penalties(rewards: Any) -> Penalties:
     )
 
 
-def _hazards(effects: Any) -> Iterator[Hazard]:
+def _faults(effects: Any) -> Iterator[Fault]:
     """Only the generators' parameters are read. Their dice stay inside Flatland."""
     for inner in getattr(effects, "effects_generators", ()):
-        yield from _hazards(inner)
+        yield from _faults(inner)
     for attribute in ("malfunction_generator", "_malfunction_generator"):
         odds = getattr(getattr(effects, attribute, None), "MFP", None)
-        if odds is not None and odds.malfunction_rate > 0:
-            if not 0 <= odds.min_duration <= odds.max_duration < _LONGEST_MALFUNCTION:
-                lengths = f"{odds.min_duration} to {odds.max_duration}"
-                raise ValueError(f"Malfunctions cannot last from {lengths} steps.")
-            yield Hazard(
-                probability=-math.expm1(-odds.malfunction_rate),
-                shortest=int(odds.min_duration) + 1,
-                longest=int(odds.max_duration) + 1,
-                only_at_stops=type(effects).__name__.startswith("IntermediateStop"),
-            )
+        if odds is not None:
+            at_stops = type(effects).__name__.startswith("IntermediateStop")
+            yield Fault(odds[0], int(odds[1]), int(odds[2]), at_stops)

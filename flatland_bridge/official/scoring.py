@@ -5,17 +5,18 @@ from typing import Any
 import numpy as np
 from flatland.envs.rewards import ECML2026Rewards
 
-from flatland_bridge.engine.view import RailView, State, deadlocked
+from flatland_bridge.engine.scoring import metrics_of
+from flatland_bridge.engine.view import RailView
 from flatland_bridge.official.installed import require_flatland
 
 _KINDS = {
-    "COLLISION": "penalty_halts",
-    "TARGET_LATE_ARRIVAL": "penalty_late",
-    "INTERMEDIATE_NOT_SERVED": "penalty_stops_skipped",
-    "INTERMEDIATE_LATE_ARRIVAL": "penalty_stops_late",
-    "INTERMEDIATE_EARLY_DEPARTURE": "penalty_stops_early",
-    "TARGET_NOT_REACHED": "penalty_not_reached",
-    "CANCELLATION": "penalty_cancelled",
+    "COLLISION": "halts",
+    "TARGET_LATE_ARRIVAL": "late",
+    "INTERMEDIATE_NOT_SERVED": "stops_skipped",
+    "INTERMEDIATE_LATE_ARRIVAL": "stops_late",
+    "INTERMEDIATE_EARLY_DEPARTURE": "stops_early",
+    "TARGET_NOT_REACHED": "not_reached",
+    "CANCELLATION": "cancelled",
 }
 
 
@@ -36,21 +37,10 @@ class Ledger(ECML2026Rewards):
         return self._book(agent, self._proxy.end_of_episode_reward(agent, *arguments, **keywords))
 
     def metrics(self, view: RailView) -> dict[str, Any]:
-        trains = len(view.agents)
-        delivered = int(np.count_nonzero(view.trains["state"] == State.DONE))
+        trains, paid = len(view.agents), -np.array(self._totals)
         score = self.normalize(*self._totals, num_agents=trains, max_episode_steps=view.max_steps)
-        return {
-            "score": float(score),
-            "delivered_share": delivered / trains,
-            "delivered": delivered,
-            "trains": trains,
-            "steps": view.step,
-            "charged_halts": self._charged_halts,
-            "stops_served": int(view.served.sum()),
-            "deadlocked": len(deadlocked(view)),
-            **self._by_kind,
-            "flatland_version": self._version,
-        }
+        found = metrics_of(view, paid, self._by_kind, self._charged_halts, self._version)
+        return found | {"score": float(score)}
 
     def _book(self, agent: Any, penalties: dict[str, Any]) -> float:
         total = float(sum(penalties.values()))

@@ -1,24 +1,28 @@
-"""Plays simulated episodes, and prices each decision for the train that made it."""
+"""Plays episodes side by side, and prices each decision for the train that made it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from baselines.learned.model import Model
+from flatland_bridge.engine.episode import CompiledEpisode
 from flatland_bridge.engine.network import NO_NODE
-from flatland_bridge.engine.view import RailView, State, Timetable, deadlocked, steps_to_cover
+from flatland_bridge.engine.view import State, Timetable, steps_to_cover
 from flatland_bridge.learned.driver import scores
-from flatland_bridge.learned.rules import PATIENCE, questions
-from flatland_bridge.training.simulator import advance
-from warehouse_env.support.jit import Array, frozen, kernel
+from flatland_bridge.learned.interlocking import Interlocking
+from flatland_bridge.learned.rules import questions
+from flatland_bridge.observations import RailObserver, Sheets, new_sheets
+from flatland_bridge.observations.forecast import NONE
+from warehouse_env.support.jit import Array, kernel, records
 
-# Training pays two prices beside the reward's own.
-_STRANDED = 1500.0  # for not arriving. It is high because a real wreck strands others too.
+# Costs are shares of the step limit, as in the score. Training pays more beside the reward's own.
+_STRANDED = 1.0  # for not arriving
 _HASTE = 0.1  # a step of arriving later, however early
-
-_TOW_EVERY, _STANDOFF_STEPS = 8, 160
-_BREAKDOWN_RATES = (0, 1 / 1000, 1 / 500, 1 / 300)  # each train has one of these
-_BREAKDOWN_STEPS = (21, 52)  # the range that Flatland draws from when told 20 to 50
+_IN_THE_WAY = 0.6  # a step of standing on the map
+_BLAME = 1.0  # of a halt's price, for the train that caused it, if that one set out later
+_LEAST_BLAME = 40.0  # where a halt is free, it still costs time
+_DEBT = records(paid=np.float64, blame=np.float64, set_out=np.int64, moved=np.bool_)
 
 
 class Experience(NamedTuple):
@@ -32,86 +36,131 @@ class Experience(NamedTuple):
     figures: dict[str, float]
 
 
-def play(view: RailView, model: Model, rng: np.random.Generator) -> Experience:
-    """One episode, in which answers are drawn from the softmax of their scores."""
-    trains = len(view.trains)
-    dice, whims = rng.spawn(2)
-    rates = dice.choice(_BREAKDOWN_RATES, trains)
-    halts, stops, arrivals, log = np.zeros(trains), np.zeros(trains), np.zeros(trains), []
-    wrecked = np.zeros(trains, bool)
-    due = view.timetable.services["latest_arrival"]
-    while view.step < view.max_steps and (view.trains["state"] != State.DONE).any():
-        asked = questions(view)
-        table = scores(model, asked)
-        answers = (table + whims.gumbel(size=table.shape)).argmax(axis=1)
-        _project(view.timetable, view.trains, view.step, arrivals)
+class _Moment(NamedTuple):
+    """Just after a step."""
+
+    trains: Array
+    served: Array
+    step: int
+    over: bool
+    rewards: Array
+    requests: Array  # as the interlocking judged them
+
+
+class _Practice:
+    """One episode, whose trains have some rows of the arrays that all share."""
+
+    def __init__(
+        self, episode: CompiledEpisode, rows: slice, sheets: Sheets, *shared: Array
+    ) -> None:
+        self.episode, view = episode, episode.first_view
+        self._observer, self._interlocking = RailObserver(view), Interlocking(view)
+        self._sheets = Sheets(*(part[rows] for part in sheets))
+        self._actions, self._owed = (part[rows] for part in shared)
+        self._debts, self._rewards = np.zeros(len(view.trains), _DEBT), np.zeros(len(view.trains))
+        self._price()
+
+    def observe(self) -> None:
+        self._observer.fill(self.episode, False, self._sheets)
+        self._interlocking.close_branches(self.episode, self._sheets)
+
+    def step(self) -> None:
+        self._interlocking.guard(self.episode, self._actions)
+        self.episode.advance(self._actions, self._rewards)
+        self._price()
+
+    def _price(self) -> None:
+        now, view = self.episode, self.episode.first_view
+        moment = _Moment(
+            now.trains, now.served, now.step, now.over, self._rewards, self._interlocking.requests
+        )
+        _note_payments(moment, self._debts)
+        _reckon(
+            view.timetable,
+            view.max_steps,
+            view.penalties.skipped_stop,
+            moment,
+            self._debts,
+            self._owed,
+        )
+
+
+def play(episodes: Sequence[CompiledEpisode], model: Model, rng: np.random.Generator) -> Experience:
+    """Answers are drawn from the softmax of their scores."""
+    ends = np.cumsum([0, *(len(each.trains) for each in episodes)]).tolist()
+    sheets, owed = new_sheets(ends[-1]), np.zeros(ends[-1])
+    actions = np.zeros(ends[-1], np.int64)
+    running = [
+        _Practice(episode, slice(*ends[index : index + 2]), sheets, actions, owed)
+        for index, episode in enumerate(episodes)
+    ]
+    log = []
+    while running:
+        for each in running:
+            each.observe()
+        asked = questions(sheets)
+        answers = (scores(model, asked) + rng.gumbel(size=asked.allowed.shape)).argmax(axis=1)
+        asked.answer(answers, actions)
         free = asked.allowed.sum(axis=1) > 1
         who = asked.trains[free]
-        owed = halts[who] + stops[who] + _time_price(arrivals[who], due[who])
-        log.append((who, owed, asked.inputs[free], asked.allowed[free], answers[free]))
+        log.append((who, owed[who], asked.inputs[free], asked.allowed[free], answers[free]))
+        for each in running:
+            each.step()
+        running = [each for each in running if not each.episode.over]
+        # The observer writes into zeros. Rows that were not asked are never read.
+        sheets.rows[asked.trains] = sheets.masks[:] = sheets.required[:] = actions[:] = 0
 
-        failures, struck = np.zeros(trains, np.int64), dice.random(trains) < rates
-        failures[struck] = dice.integers(*_BREAKDOWN_STEPS, struck.sum())
-        before, (view, paid) = view, advance(view, asked.answered(answers), failures)
-        halts += paid
-        _credit_stops(before, view, stops)
-        if view.step % _TOW_EVERY == 0:
-            view = _towed(view, wrecked)
-
-    who, owed, inputs, allowed, answers = map(np.concatenate, zip(*log, strict=True))
+    who, before, inputs, allowed, answers = map(np.concatenate, zip(*log, strict=True))
     order = np.argsort(who, kind="stable")
-    who, owed = who[order], owed[order]
+    who, before = who[order], before[order]
     last = np.append(who[1:] != who[:-1], True)
-    home = (view.trains["state"] == State.DONE) & ~wrecked
-    late = np.maximum(view.trains["entered"] - due, 0)
-    total = halts + stops + _time_price(view.trains["entered"], due)
-    costs = np.where(last, total[who], np.roll(owed, -1)) - owed
-    costs[last & ~home[who]] = _STRANDED
+    costs = np.where(last, owed[who], np.roll(before, -1)) - before
+    metrics = [each.metrics() for each in episodes]
     figures = {
-        "cost a train": np.mean(halts + stops + np.where(home, late, _STRANDED)),
-        "delivered share": home.mean(),
-        "halts": halts.mean(),
-        "lateness": late[home].sum() / trains,
-        "stops": stops.mean(),
+        name: float(np.mean([each[name.replace(" ", "_")] for each in metrics]))
+        for name in ("score", "delivered share", "charged halts")
     }
     return Experience(inputs[order], allowed[order], answers[order], costs, last, figures)
 
 
-def _towed(view: RailView, wrecked: Array) -> RailView:
-    """Take away the trains that are stuck, and mark them as `wrecked`.
-
-    Left in place, they would strand trains that did nothing wrong, and so teach all to set out
-    before the jam does.
-    """
-    trains = view.trains.copy()
-    wrecked[deadlocked(view)] = True
-    wrecked |= (trains["node"] != NO_NODE) & (view.step - trains["entered"] > _STANDOFF_STEPS)
-    trains["state"][wrecked], trains["node"][wrecked] = State.DONE, NO_NODE
-    return view._replace(trains=frozen(trains))
-
-
-def _time_price(arrivals: Array, due: Array) -> Array:
-    return np.maximum(arrivals - due, 0) + _HASTE * arrivals
+@kernel
+def _note_payments(moment: _Moment, debts: Array) -> None:
+    trains, _, step, over, rewards, requests = moment
+    for number, train in enumerate(trains):
+        debt, blocker = debts[number], requests[number].blocker
+        debt.paid -= rewards[number]
+        debt.set_out = debt.set_out or step * (train.node != NO_NODE)
+        halted = debt.moved and train.state == State.STOPPED and not over
+        if halted and blocker != NONE and debts[blocker].set_out > debt.set_out:
+            debts[blocker].blame += _BLAME * max(-rewards[number], _LEAST_BLAME)
+        debt.blame += _IN_THE_WAY * (train.state == State.STOPPED)
+        debt.moved = train.state == State.MOVING
 
 
 @kernel
-def _project(timetable: Timetable, trains: Array, step: int, arrivals: Array) -> None:
-    """When each train would arrive if it ran from now on, so that a delay is charged at once."""
+def _reckon(
+    timetable: Timetable,
+    max_steps: int,
+    skipped_stop: float,
+    moment: _Moment,
+    debts: Array,
+    owed: Array,
+) -> None:
+    """What each train has paid, and would pay if it ran from now on: a delay is charged at once."""
+    trains, served, step, over, _, _ = moment
     for number, train in enumerate(trains):
-        service = timetable.services[number]
-        node = service.origin if train.node == NO_NODE else train.node
-        cells = timetable.distances[service.target, node]
-        arrivals[number] = step + steps_to_cover(service, cells, train.progress)
-
-
-def _credit_stops(before: RailView, view: RailView, accounts: Array) -> None:
-    """What each stop just served saves, if the train leaves when it is next asked."""
-    timetable, prices = view.timetable, view.penalties
-    for index in np.flatnonzero(view.served & ~before.served):
-        stop = timetable.stops[index]
-        train = np.searchsorted(timetable.services["end_stop"], index, side="right")
-        accounts[train] += (
-            prices.late_at_stop * max(0, view.trains[train]["entered"] - stop["latest_arrival"])
-            + prices.early_from_stop * max(0, stop["earliest_departure"] - view.step - PATIENCE)
-            - prices.skipped_stop
+        service, debt, arrival, to_come = (
+            timetable.services[number],
+            debts[number],
+            train.entered,
+            0.0,
         )
+        if train.state != State.DONE:
+            node = service.origin if train.node == NO_NODE else train.node
+            cells = timetable.distances[service.target, node]
+            arrival = step + steps_to_cover(service, cells, train.progress)
+            to_come = max(arrival - service.latest_arrival, 0)
+            for stop in range(service.first_stop, service.end_stop):
+                to_come += skipped_stop * (not served[stop])
+        own = min(debt.paid + to_come * (not over), max_steps) + debt.blame + _HASTE * arrival
+        owed[number] = own / max_steps + _STRANDED * (over and train.state != State.DONE)

@@ -7,22 +7,25 @@ import torch
 from torch import nn
 
 from baselines.training.advantages import advantages_of
-from baselines.training.recipe import RULED_OUT, TrainingRecipe, clipped_gain, perceptron
-from flatland_bridge import parallel_env
-from flatland_bridge.engine.view import RailView
+from baselines.training.recipe import (
+    FIRST_SEED,
+    RULED_OUT,
+    TrainingRecipe,
+    clipped_gain,
+    perceptron,
+)
+from flatland_bridge.engine.episode import CompiledEpisode
+from flatland_bridge.engine.generator import generate
 from flatland_bridge.learned.driver import NAME, OBSERVATION
 from flatland_bridge.learned.rules import INPUTS, WAIT
 from flatland_bridge.training.episodes import Experience, play
-from flatland_bridge.training.fleets import draw_fleets
-from flatland_bridge.training.split import TRAINING
+from flatland_bridge.training.split import draw_recipe
 from warehouse_env.support.jit import Array
 
-_FLEETS = 40  # in a round
-_FREE_BRAKES = 0.25  # the share of rounds priced as Flatland 4.3.0 does; the rest as 4.2.6
-_COST_UNIT = 500.0
-_TRACE = 0.8  # GAE's lambda, a decision. Nothing is discounted.
+_FREE_BRAKES = 0.33  # the share of railways priced as Flatland 4.3.0 does; the rest as 4.2.6
+_TRACE = 0.9  # GAE's lambda, a decision. Nothing is discounted.
 _EPOCHS, _BATCH = 3, 1024
-_RATE, _DOUBT = 1e-3, 0.003  # both fall evenly to 0
+_RATE, _DOUBT = 1e-3, 0.001  # both fall evenly to 0
 # The first score of any branch, for a moving train and for any other. Halts at random teach little,
 # and so does one wait by a train that would set out at its next chance anyway.
 _KEEN, _SHY = 3.0, -1.5
@@ -32,9 +35,9 @@ class RailRecipe(TrainingRecipe):
     name = NAME
     observation = OBSERVATION
     widths = (96, 64, 1)
-    rounds = 450
-    plotted = "cost a train"
-    maps = TRAINING
+    rounds = 500
+    plotted = "score"
+    railways = 24  # in a round
 
     def __init__(self, device: torch.device) -> None:
         super().__init__(device)
@@ -47,17 +50,17 @@ class RailRecipe(TrainingRecipe):
     def aids(self) -> dict[str, nn.Module]:
         return {"critic": perceptron(2 * len(INPUTS), 96, 64, 1)}
 
-    @functools.cached_property
-    def _views(self) -> list[RailView]:
-        return [parallel_env(**dict(settings)).view() for settings in self.maps]
-
     def train_round(self, done: float, rng: np.random.Generator) -> dict[str, float]:
-        view = draw_fleets(self._views, _FLEETS, rng)
-        brake = 0.0 if rng.random() < _FREE_BRAKES else view.penalties.forced_stop
-        view = view._replace(penalties=view.penalties._replace(own_brake=brake))
-        experience = play(view, self.model(), rng)
+        episodes = [
+            CompiledEpisode(
+                generate(draw_recipe(rng), int(rng.integers(FIRST_SEED, 2**62))),
+                "4.3.0" if index < _FREE_BRAKES * self.railways else "4.2.6",
+            )
+            for index in range(self.railways)
+        ]
+        experience = play(episodes, self.model(), rng)
         self._learn(experience, 1 - done)
-        return experience.figures | {"brake price": brake, "decisions": len(experience.costs)}
+        return experience.figures | {"decisions": len(experience.costs)}
 
     def _learn(self, experience: Experience, to_go: float) -> None:
         tensor = functools.partial(torch.as_tensor, device=self.device)
@@ -66,7 +69,7 @@ class RailRecipe(TrainingRecipe):
         with torch.no_grad():
             before = self._log_odds(inputs, allowed).gather(1, answers[:, None])[:, 0]
             values = critic(outlook)[:, 0]
-        rewards = -experience.costs / _COST_UNIT
+        rewards = -experience.costs
         estimates = values.numpy(force=True)
         advantages = tensor(advantages_of(rewards, estimates, experience.last, 1.0, _TRACE))
         returns = values + advantages

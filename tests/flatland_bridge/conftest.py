@@ -11,6 +11,7 @@ import pytest
 
 import flatland_bridge
 from baselines import make
+from flatland_bridge.settings import Recipe
 
 NORTH, EAST, SOUTH, WEST = range(4)
 # The pairs of cell sides that each piece of track joins.
@@ -45,17 +46,12 @@ MAPS = {
 MAPS["crossing"] = [row.replace("#", "+") for row in MAPS["bridge"]]
 
 
-@pytest.fixture(scope="session", autouse=True)
-def flatland_version(request):
+@pytest.fixture(scope="session")
+def flatland_version():
+    """For the tests that need Flatland itself."""
     if find_spec("flatland") is None:
-        return None
-    return flatland_bridge.require_flatland()
-
-
-@pytest.fixture(autouse=True)
-def _needs_flatland(request, flatland_version):
-    if flatland_version is None and request.path.name != "test_installed.py":
         pytest.skip("Flatland is not installed: see docs/install.md")
+    return flatland_bridge.require_flatland()
 
 
 def grid_of(rows):
@@ -79,7 +75,8 @@ def train():
 
 
 @pytest.fixture
-def scenario_file(tmp_path):
+def scenario_file(tmp_path, flatland_version):
+    """Flatland itself writes it."""
     names = (tmp_path / f"scenario_{number}.pkl" for number in itertools.count())
 
     def save(map_name, trains, steps=200, breakdowns=(0.0, 0, 0)):
@@ -134,11 +131,12 @@ def scenario_file(tmp_path):
 
 
 @pytest.fixture
-def railway(scenario_file):
+def railway(scenario_file, flatland_version):
     """An environment on a hand-drawn map, already reset."""
 
-    def build(*arguments, **keywords):
-        env = flatland_bridge.parallel_env(scenario_file(*arguments, **keywords))
+    def build(*arguments, engine="compiled", **keywords):
+        settings = {"engine": engine, "rules": flatland_version, "branch_features": "always"}
+        env = flatland_bridge.parallel_env(scenario_file(*arguments, **keywords), **settings)
         env.reset(seed=0)
         return env
 
@@ -147,10 +145,11 @@ def railway(scenario_file):
 
 @pytest.fixture(scope="session")
 def break_down():
-    """Make a train fail at the start of the next step, as Flatland's own dice would."""
+    """Make a train fail at the start of the next step, as the dice would."""
 
     def strike(env, number, steps):
-        env._rail_env.agents[number].malfunction_handler.malfunction_down_counter = steps
+        train = env._railway.episode._railway.trains[number]
+        train.broken_steps = train.broken_steps or steps
 
     return strike
 
@@ -160,7 +159,7 @@ def play(break_down):
     """Run an episode. `failures` maps a step to a (train, steps) breakdown; returns the metrics."""
 
     def run(env, name, seed=0, failures=None, watch=None):
-        policy = make(name)
+        policy = make(name) if isinstance(name, str) else name
         observations, _ = env.reset(seed=seed)
         policy.reset(env.view(), seed=seed)
         while env.agents:
@@ -176,11 +175,7 @@ def play(break_down):
 
 
 @pytest.fixture(scope="session")
-def busy(flatland_version):
+def busy():
     """A small generated railway with frequent malfunctions of both kinds."""
-    from flatland_bridge.settings import Recipe
-
-    if flatland_version is None:
-        pytest.skip("Flatland is not installed")
     recipe = Recipe(trains=12, breakdown_rate=1 / 150, departure_delay_rate=0.1)
-    return flatland_bridge.parallel_env(recipe)
+    return flatland_bridge.parallel_env(recipe, map_seed=0, branch_features="always")

@@ -12,6 +12,7 @@ import flatland_bridge
 from baselines import make
 from flatland_bridge.settings import Recipe
 
+RULES = ("4.2.6", "4.3.0")
 _CHECK_EVERY = 10  # steps
 
 
@@ -31,8 +32,6 @@ def draw(seed):
         breakdown_rate=pick(0, 0.002, 0.005, 0.01, 0.03),
         departure_delay_rate=pick(0, 0.1, 0.5),
     )
-    if recipe.platforms == 3:  # two such cities need more room
-        recipe = recipe.model_copy(update={"size": max(recipe.size, 30)})
     return recipe, {"effort": pick(0, 0.05, 0.2, 1), "caution": pick(0, 1, 1, 5)}
 
 
@@ -55,18 +54,13 @@ def check_schedule(policy, view):
             moves.add((here, there, enter))
 
 
-def railway(recipe, seed):
-    """Now and then Flatland generates a map that is refused, with a train off its rails."""
-    try:
-        return flatland_bridge.parallel_env(recipe, map_seed=seed)
-    except ValueError:
-        return flatland_bridge.parallel_env(recipe, map_seed=seed + 2**31)
-
-
 def run(seed):
     """The metrics of one scenario. It raises at a broken schedule or a deadlock."""
     recipe, options = draw(seed)
-    env, policy = railway(recipe, seed), make("sipp_lns", **options)
+    env, policy = (
+        flatland_bridge.parallel_env(recipe, rules=RULES[seed % 2]),
+        make("sipp_lns", **options),
+    )
     observations, _ = env.reset(seed=seed)
     policy.reset(env.view(), seed=seed)
     while env.agents:

@@ -29,10 +29,14 @@ def day(env, seed):
     return env.metrics()["trajectory_hash"]
 
 
+@pytest.mark.parametrize("version", ["v0", "v1"])
 @pytest.mark.filterwarnings("error::UserWarning:pettingzoo")
-def test_pettingzoo_api_and_seeds():
+def test_pettingzoo_api_and_seeds(version, request):
+    if version == "v0":
+        request.getfixturevalue("flatland_version")
+
     def registered():
-        return pettingzoo.make("parallel", flatland_bridge.ENV_ID)
+        return pettingzoo.make("parallel", f"fleetgym/rail-{version}")
 
     parallel_api_test(registered(), num_cycles=500)
     parallel_seed_test(registered, num_cycles=100)
@@ -44,13 +48,16 @@ def test_a_seed_fixes_the_day_and_every_reset_rewinds_it(busy):
     assert (day(busy, 5), day(busy, None)) == (first, following)
 
 
-def test_a_file_obeys_the_seed_unless_its_saved_malfunctions_are_asked_for(scenario_file, train):
+def test_a_file_obeys_the_seed_unless_its_saved_malfunctions_are_asked_for(
+    scenario_file, train, flatland_version
+):
     from flatland.envs.persistence import RailEnvPersister
     from flatland.envs.rewards import ECML2026Rewards
 
     path = scenario_file("line", [train(*EAST_BOUND, due=10)] * 3, breakdowns=(0.1, 2, 9))
     seeded, saved, off = (
-        flatland_bridge.parallel_env(path, malfunctions=mode) for mode in ("seeded", "saved", "off")
+        flatland_bridge.parallel_env(path, malfunctions=mode, rules=flatland_version)
+        for mode in ("seeded", "saved", "off")
     )
     assert day(seeded, 1) != day(seeded, 2)
     assert day(saved, 1) == day(saved, 2) != day(off, 1) == day(off, 2)
@@ -210,9 +217,12 @@ def test_the_view_is_a_read_only_snapshot_of_plain_data(busy):
     assert busy.state_space.contains(busy.state())
 
 
-def test_map_seed_picks_the_map_and_pickling_keeps_it():
+@pytest.mark.parametrize("part", [{}, {"engine": "flatland"}, {"generator": "flatland"}])
+def test_map_seed_picks_the_map_and_pickling_keeps_it(part, flatland_version):
     before = random.getstate()
-    one, two = (flatland_bridge.parallel_env(Recipe(trains=2), map_seed=seed) for seed in (1, 2))
+    one, two = (
+        flatland_bridge.parallel_env(Recipe(trains=2), map_seed=seed, **part) for seed in (1, 2)
+    )
     assert random.getstate() == before
     assert (
         one.render("ansi") != two.render("ansi") == pickle.loads(pickle.dumps(two)).render("ansi")

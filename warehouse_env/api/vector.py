@@ -5,13 +5,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from warehouse_env.api import spaces
 from warehouse_env.api.batch import Batch, Outputs
 from warehouse_env.api.dispatch import oldest_of_each_pickup
 from warehouse_env.api.episode import Snapshot, changes_in
+from warehouse_env.api.fleets import (
+    MAX_SLOTS,
+    FleetVectorEnv,
+    check_autoreset,
+    check_count,
+    final_infos,
+    seeds_of,
+)
 from warehouse_env.api.kernel import OUT_OF_TIME, SOLVED
 from warehouse_env.api.messages import split_batched
 from warehouse_env.config.scenarios import load_settings
@@ -22,11 +30,10 @@ from warehouse_env.sensing.view import View
 from warehouse_env.simulation.metrics import metrics
 from warehouse_env.support.jit import Array
 
-MAX_SLOTS = 1 << 20
 MAX_THREADS = 256
 
 
-class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
+class WarehouseVectorEnv(FleetVectorEnv):
     """Slot `warehouse * robots + robot` is that robot. The robots of a warehouse end together.
 
     `reset(seed=s)` gives warehouse w the episode of `parallel_env().reset(seed=s + w)`. A warehouse
@@ -43,20 +50,24 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
         threads: int = 1,
         **settings: Any,
     ) -> None:
-        if not isinstance(warehouses, int | np.integer) or not 1 <= warehouses <= MAX_SLOTS:
-            raise ValueError(f"warehouses: must be from 1 to {MAX_SLOTS}, not {warehouses!r}")
-        if not isinstance(threads, int | np.integer) or not 1 <= threads <= MAX_THREADS:
-            raise ValueError(f"threads: must be from 1 to {MAX_THREADS}, not {threads!r}")
-        modes = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
-        if autoreset_mode not in (*modes, *(mode.value for mode in modes)):
-            raise ValueError(
-                f"autoreset_mode: must be NextStep or SameStep, not {autoreset_mode!r}"
-            )
+        warehouses, threads = (
+            check_count("warehouses", warehouses),
+            check_count("threads", threads, MAX_THREADS),
+        )
+        mode = check_autoreset(autoreset_mode)
         self._batch = Batch(
-            load_settings(scenario, **settings), warehouses, fixed_fleet=True, threads=int(threads)
+            load_settings(scenario, **settings), warehouses, fixed_fleet=True, threads=threads
         )
         self.settings = self._batch.base.settings
-        self.warehouses, self.robots = int(warehouses), self.settings.robots
+        self.warehouses, self.robots = self.fleets, self.fleet_size = (
+            warehouses,
+            self.settings.robots,
+        )
+        self.message_size, self.route_length = (
+            self.settings.message_size,
+            self.settings.route_length,
+        )
+        self.ends_apart = self.settings.task == "one_shot"
         self.num_envs = self.warehouses * self.robots
         if self.num_envs > MAX_SLOTS:
             raise ValueError(f"warehouses x robots is {self.num_envs}; the limit is {MAX_SLOTS}.")
@@ -64,7 +75,7 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
         if self.render_mode == "human":
             raise ValueError("render_mode: a window shows one warehouse; use 'rgb_array' here.")
         self.metadata = {
-            "autoreset_mode": AutoresetMode(autoreset_mode),
+            "autoreset_mode": mode,
             "render_modes": ["ansi", "rgb_array"],
             "render_fps": 8,
         }
@@ -81,17 +92,7 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """`options={"settings": {...}}` changes settings until the next call of `reset`."""
-        seeds: Any = seed
-        if isinstance(seed, int | np.integer):
-            seeds = range(seed, seed + self.warehouses)
-        elif seed is None:
-            seeds = [None] * self.warehouses
-        if np.shape(seeds) != (self.warehouses,):
-            raise ValueError(f"Give one seed, or one for each of the {self.warehouses} warehouses.")
-        if not np.all((options or {}).get("reset_mask", True)):
-            raise ValueError(
-                "reset_mask: warehouses are reset together, and restart by themselves."
-            )
+        seeds = seeds_of(seed, options, self.warehouses, "warehouses")
         changes = changes_in(options)
         self._batch.reset(dict(enumerate(seeds)), changes)
         self._changes, self._ended = changes, []
@@ -115,7 +116,7 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
             for index in self._ended:
                 self.final_metrics[index] = metrics(self._batch.episode(index).world)
             if self.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP:
-                final = _final_infos(observations, infos, flags != 0)
+                final = final_infos(observations, infos, flags != 0)
                 self._restart_ended()
                 observations, infos = self._by_slot(self._batch.begin())
                 infos |= final
@@ -197,20 +198,3 @@ class WarehouseVectorEnv(VectorEnv[Any, Any, Any]):
             raise ValueError(f"Expected an array of {self.num_envs} actions, one for each slot.")
         slots = (f"slot {slot}" for slot in range(self.num_envs))
         return spaces.as_routes_one_by_one(actions, slots, length)
-
-
-def _final_infos(observations: Any, infos: dict[str, Any], ended: Array) -> dict[str, Any]:
-    """In the form that Gymnasium's own vector environments use."""
-    final = np.full(len(ended), None, object)
-    for slot in np.flatnonzero(ended):
-        if isinstance(observations, dict):
-            final[slot] = {name: part[slot] for name, part in observations.items()}
-        else:
-            final[slot] = observations[slot]
-    final_info = infos | {"_action_mask": ended.copy()}
-    return {
-        "final_obs": final,
-        "_final_obs": ended,
-        "final_info": final_info,
-        "_final_info": ended.copy(),
-    }

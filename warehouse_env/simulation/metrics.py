@@ -20,7 +20,7 @@ from warehouse_env.simulation.monitor.state import (
 )
 from warehouse_env.simulation.rules import Task
 from warehouse_env.simulation.world import World
-from warehouse_env.support.jit import Array
+from warehouse_env.support.jit import Array, kernel
 
 
 @dataclass(frozen=True)
@@ -125,41 +125,51 @@ def _one_shot_metrics(world: World, step: int) -> dict[str, Any]:
 
 def _order_metrics(world: World, totals: dict[str, int], step: int) -> dict[str, Any]:
     """Open orders count at their age. Otherwise giving up would give the best waits."""
-    base, oldest, count, *_ = extent_of(world.book)
-    receipts = world.monitor.receipts[oldest - base : count - base]
-    ages = step - receipts["created"][~receipts["delivered"]].astype(np.int64)
-    unpicked = ages[~receipts["picked"][~receipts["delivered"]]]
-    eldest = int(ages[0]) if len(ages) else None
-    any_order = totals["rated_delivered"] + len(ages) > 0
+    monitor, (base, oldest, count, *_) = world.monitor, extent_of(world.book)
+    receipts = monitor.receipts[oldest - base : count - base]
+    eldest = next((step - int(each.created) for each in receipts if not each.delivered), None)
+    (unpicked, picks_due), (undelivered, due) = monitor.backlogs.tolist()
+    orders = totals["rated_delivered"] + undelivered
+    pickups = totals["rated_pickups"] + unpicked
     return {
         "orders": count,
         "orders_open": count - totals["delivered"],
         "oldest_open_order": eldest,
-        "pickup_wait_mean": _mean(totals["pickup_wait"], totals["rated_pickups"], unpicked),
-        "order_wait_mean": _mean(totals["order_wait"], totals["rated_delivered"], ages),
-        "order_wait_p95": _percentile(world.monitor.waits, ages, 0.95) if any_order else None,
-        "order_wait_max": max(totals["longest_order_wait"], eldest or 0) if any_order else None,
+        "pickup_wait_mean": _mean(totals["pickup_wait"] + unpicked * step - picks_due, pickups),
+        "order_wait_mean": _mean(totals["order_wait"] + undelivered * step - due, orders),
+        "order_wait_p95": _wait_at(monitor.waits, receipts, step, orders // 20) if orders else None,
+        "order_wait_max": max(totals["longest_order_wait"], eldest or 0) if orders else None,
     }
 
 
 def _trip_metrics(monitor: Monitor, totals: dict[str, int], step: int) -> dict[str, Any]:
     under_way = step - monitor.robots["trip_start"][monitor.robots["working"]]
     return {
-        "trip_mean": _mean(totals["trip_steps"], totals["rated_goals"], under_way),
+        "trip_mean": _mean(
+            totals["trip_steps"] + int(under_way.sum()), totals["rated_goals"] + len(under_way)
+        ),
         "trip_max": int(under_way.max(initial=totals["longest_trip"])),
     }
 
 
-def _mean(total: int, count: int, unfinished: Array) -> float | None:
-    count += len(unfinished)
-    return (total + int(unfinished.sum())) / count if count else None
+def _mean(total: int, count: int) -> float | None:
+    return total / count if count else None
 
 
-def _percentile(histogram: Array, ages: Array, share: float) -> int:
-    doublings = np.log2(np.maximum(ages, EXACT_WAITS) / EXACT_WAITS)
-    buckets = np.minimum(ages, EXACT_WAITS) + (BUCKETS_PER_DOUBLING * doublings).astype(np.int64)
-    running = (histogram + np.bincount(buckets, minlength=len(histogram))).cumsum()
-    bucket = int(running.searchsorted(share * running[-1]))
-    if bucket <= EXACT_WAITS:
-        return bucket
-    return round(EXACT_WAITS * 2 ** ((bucket - EXACT_WAITS) / BUCKETS_PER_DOUBLING))
+@kernel
+def _wait_at(histogram: Array, receipts: Array, step: int, longer: int) -> int:
+    """The wait that so many others exceed or equal. Only that many open orders are looked at."""
+    row = 0
+    for bucket in range(min(len(histogram) - 1, step), -1, -1):
+        wait = bucket
+        if bucket > EXACT_WAITS:
+            wait = round(EXACT_WAITS * 2 ** ((bucket - EXACT_WAITS) / BUCKETS_PER_DOUBLING))
+        while row < len(receipts) and step - receipts[row].created >= wait:
+            longer -= not receipts[row].delivered
+            if longer < 0:
+                return step - receipts[row].created
+            row += 1
+        longer -= histogram[bucket]
+        if longer < 0:
+            return wait
+    return 0

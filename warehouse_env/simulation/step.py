@@ -19,7 +19,7 @@ from warehouse_env.simulation.floor.state import Health
 from warehouse_env.simulation.floor.work import do_work
 from warehouse_env.simulation.monitor.deadlocks import find_deadlocks
 from warehouse_env.simulation.monitor.invariants import check_invariants
-from warehouse_env.simulation.monitor.progress import count_jobs, watch_progress
+from warehouse_env.simulation.monitor.progress import count_jobs, count_order, watch_progress
 from warehouse_env.simulation.onboard import sense_self
 from warehouse_env.simulation.radio import Signal
 from warehouse_env.simulation.rules import Allocator, Task
@@ -61,7 +61,7 @@ def _take_orders(world: World, step: int) -> None:
         pickup, dropoff = next_order(world.orders, world.rules.order_rate, step)
         if pickup == NOWHERE:
             return
-        world.monitor.receipts[extent.count - extent.first].created = step
+        count_order(world.monitor, extent.count - extent.first, step)
         add_order(world.book, pickup, dropoff, step)
 
 

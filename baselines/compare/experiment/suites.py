@@ -48,6 +48,12 @@ def _zones(loss: float) -> list[dict[str, Any]]:
 _RADIO_FLOOR = {"map": "kiva(block_rows=8, block_columns=4, block_width=9)", "robots": 160}
 _LOSSES = (0, 0.1, 0.2, 0.3, 0.5, 0.7)
 
+_RAIL = {
+    "policies": ("sipp", "sipp_lns", "rail_learned"),
+    "seeds": 10,
+    "scenarios": ("rail_small", "rail_large", "rail_storm"),
+}
+
 SUITES = {
     "atlas-v1": Suite(
         "The published warehouse system's tables, with its figures beside ours",
@@ -133,13 +139,20 @@ SUITES = {
         },
     ),
     "rail-v1": Suite(
-        "The three generated railways, with breakdowns drawn from the seed",
-        {
-            "policies": ("sipp", "sipp_lns", "rail_learned"),
-            "seeds": 10,
-            "settings": {"map_seed": 0},
-            "scenarios": ("rail_small", "rail_large", "rail_storm"),
+        "Three fixed railways, on Flatland's own generator and engine",
+        _RAIL
+        | {
+            "settings": {
+                "engine": "flatland",
+                "generator": "flatland",
+                "map_seed": 0,
+                "branch_features": "always",
+            }
         },
+    ),
+    "rail-v2": Suite(
+        "Three kinds of railway, with the map, timetable and breakdowns drawn from the seed",
+        _RAIL | {"settings": {"engine": "compiled", "rules": "4.3.0"}},
     ),
 }
 

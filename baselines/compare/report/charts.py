@@ -234,7 +234,7 @@ def _labels(names: Sequence[str], line: int = _LINE) -> list[str]:
 
 def _axes(title: str, height: float = 3.1) -> Axes:
     axes = Figure((5.4, height), layout="constrained").subplots()
-    axes.set_title(*_labels([title], 48))
+    axes.set_title(_labels([title], 48)[0])
     return axes
 
 

@@ -51,9 +51,9 @@ class Gallery:
     def congestion(self, ranking: Ranking) -> Picture | None:
         name, sums = ranking.case.name, self._findings.congestion
         maps = {
-            each.policy: sums[name, each.policy] / len(each.finished)
+            each.policy: found.steps / found.runs
             for each in ranking.standings
-            if (name, each.policy) in sums
+            if (found := sums.get((name, each.policy)))
         }
         return self._keep(f"{name}: congestion", charts.congestion(maps)) if maps else None
 

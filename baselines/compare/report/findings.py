@@ -5,6 +5,8 @@ import io
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from baselines.compare.experiment.definition import Experiment
 from baselines.compare.experiment.domains import domains
 from baselines.compare.experiment.fingerprints import versions
@@ -27,6 +29,20 @@ class Ranking(NamedTuple):
     saturated: bool = False  # the best policy does all the work that is offered
 
 
+class Congestion(NamedTuple):
+    """Steps lost on each cell, summed over runs. Where the seed draws the map, the first seed's."""
+
+    first_seed: int
+    runs: int
+    steps: Array
+
+    def joined(self, other: Congestion) -> Congestion:
+        if not np.array_equal(self.steps < 0, other.steps < 0):
+            return self if self.first_seed < other.first_seed else other
+        first = min(self.first_seed, other.first_seed)
+        return Congestion(first, self.runs + other.runs, self.steps + other.steps)
+
+
 class Findings:
     """`rows` has a flat dict for each run, as in `results.csv`."""
 
@@ -34,8 +50,8 @@ class Findings:
         self.experiment, self.runs = experiment, runs
         self.rows: list[dict[str, Any]] = [{} for _ in runs]
         self.reused = 0  # runs that were on disk already
-        # Summed over seeds, for each scenario at the last point of its sweep.
-        self.congestion: dict[tuple[str, str], Array] = {}
+        # For each scenario at the last point of its sweep, and each policy.
+        self.congestion: dict[tuple[str, str], Congestion] = {}
         self.featured = {run.case.group: run.case.name for run in runs}
 
     def add(self, index: int, key: str, result: RunResult) -> None:
@@ -59,8 +75,9 @@ class Findings:
             "format": FORMAT,
         }
         if result.congestion is not None and self.featured[case.group] == case.name:
-            so_far = self.congestion.get((case.name, label), 0)
-            self.congestion[case.name, label] = so_far + result.congestion
+            new = Congestion(run.seed, 1, result.congestion)
+            old = self.congestion.get((case.name, label))
+            self.congestion[case.name, label] = old.joined(new) if old else new
 
     @property
     def failures(self) -> list[dict[str, Any]]:

@@ -14,7 +14,8 @@ const panes = await Promise.all(content.runs.map((run) => Pane.load(run, content
 const [{ rows, columns, stage }] = panes;
 const last = Math.max(...panes.map((pane) => pane.last));
 const fleet = Math.max(...panes.map((pane) => pane.count));
-const troubles = panes.flatMap((pane) => pane.troubles()).sort((a, b) => a.step - b.step);
+const troubles = panes.flatMap((pane) => pane.troubles())
+  .sort((a, b) => a.step - b.step || (b.kind === "freeze") - (a.kind === "freeze"));
 const mostZoom = Math.max(rows, columns, 8) / 4;
 const CLOSE_UP = 36; // pixels a cell, when the view goes to an agent
 const wholeMap = () => ({ x: columns / 2, y: rows / 2, zoom: 1 });

@@ -129,8 +129,6 @@ def test_settings_alone_do_not_inherit_the_faulty_floors_events():
     [("atlas", 280), ("robustness", 910), ("density", 560), ("radio", 380), ("rail", 90)],
 )
 def test_suites_are_valid_and_keep_their_size(name, runs):
-    if name == "rail":
-        pytest.importorskip("flatland", reason="needs Flatland")
     suite = load_suite(name)
     assert suite.name in SUITES
     assert len(plan_runs(suite)) == runs

@@ -168,8 +168,10 @@ def test_a_model_trained_under_vec_normalize_gets_its_statistics(tmp_path):
 
     from baselines.adapters.sb3 import SB3VecEnv
 
-    envs = VecNormalize(SB3VecEnv(warehouse_env.vector_env(1, "kiva", observation="compact")))
+    envs = VecNormalize(SB3VecEnv(warehouse_env.vector_env(1, observation="compact", order_rate=1)))
     model = library.PPO("MlpPolicy", envs, n_steps=32, n_epochs=1, device="cpu", seed=0).learn(320)
+    model.policy.action_net.bias.data.zero_()  # else it would wait, whatever it saw
+    model.policy.action_net.weight.data.normal_()
     model.interface = {"observation": "compact"}
     model.save(path := tmp_path / "run_320_steps.zip")
 

@@ -228,13 +228,15 @@ def test_ray_gives_the_same_rows_and_failures(here, monkeypatch):
 
 @pytest.mark.slow
 def test_trains_go_through_the_same_runner(here):
-    pytest.importorskip("flatland", reason="needs Flatland")
     results = evaluate({"sipp": "sipp", "still": lambda seen: {}}, seeds=2, workers=1, out="out")
     ((case, columns, standings, *_),) = results.rankings
     assert (case.name, columns[0]) == ("rail_small", "score")
     assert [each.policy for each in standings] == ["sipp", "still"]
     assert standings[1].mean("penalty_cancelled") > 0
-    assert "penalties by kind" in Path("out/report.html").read_text(encoding="utf-8")
+    assert len({row["penalty_cancelled"] for row in standings[1].finished}) == 2  # two timetables
+    report = Path("out/report.html").read_text(encoding="utf-8")
+    assert "penalties by kind" in report
+    assert "rail_small: congestion" in report
 
 
 def test_the_example_takes_its_place_in_the_report(here, capsys):

@@ -10,7 +10,7 @@ import pytest
 import baselines
 import warehouse_env
 from tests import fuzz
-from tests.support import MIDDLE_AISLE, drive, run, started, validated
+from tests.support import MIDDLE_AISLE, STEPS, drive, run, started, validated
 
 ATLAS = ["pibt", "whca", "prioritized", "ecbs"]
 PLANNERS = [*ATLAS, "cbs", "pbs", "lacam", "flow"]
@@ -189,7 +189,7 @@ def test_one_robot_at_a_time_drives_to_a_station_and_the_rest_wait_in_bays(
     env = warehouse_env.parallel_env(
         robots=12, order_rate=0, events=orders, service_steps=200, max_cycles=90
     )
-    for _ in drive(env, baselines.make("whca", home_if_nearer=home_if_nearer)):
+    for _ in drive(env, baselines.make("whca", station_turns=True, home_if_nearer=home_if_nearer)):
         pass
     view = env.view()
     spare = np.isin(view.cells, view.layout.parking[12:])
@@ -320,3 +320,21 @@ def test_another_environments_view_is_refused(name):
 
 def test_yamls_reading_of_a_bare_off_is_understood():
     assert baselines.make("pibt", dead_ends=False).options.dead_ends == "off"
+
+
+@pytest.mark.parametrize("name", ["flow", "pibt", "whca"])
+def test_no_route_passes_a_cell_twice(name):
+    """Withdrawing such a route, for a dead robot ahead, would leave its follower to run into it."""
+    radio = {"message_loss": 0.5, "burst_steps": 10, "route_length": 8}
+    env = warehouse_env.parallel_env("dense", max_cycles=150, **radio)
+    policy, longest = baselines.make(name), 0
+    env.reset(seed=0)
+    policy.reset(env.view(), seed=0)
+    while env.agents:
+        actions = policy.act({}, env.view())
+        for route in actions.values():
+            places = STEPS[[0, *route[route > 0]]].cumsum(axis=0)
+            assert len(np.unique(places, axis=0)) == len(places)
+            longest = max(longest, len(places) - 1)
+        env.step(actions)
+    assert (longest, env.metrics()["safety_stops"]) == (5, 0)

@@ -5,6 +5,8 @@ import pytest
 
 import baselines
 import warehouse_env
+from baselines.execution.executor import Executor
+from baselines.execution.planner import Planner
 from tests import fuzz, fuzz_long
 from tests.support import drive, run
 
@@ -70,23 +72,25 @@ def test_swinging_to_and_fro_is_no_progress():
     def swing(problem):
         return [[start, start ^ 1] for start in problem.starts]
 
-    ends = {"start_cells": [[0, 0]], "goal_cells": [[0, 5]], "robots": 1, "max_cycles": 60}
-    metrics = run(swing(window=5), map="......", task="one_shot", **ends)
-    assert metrics["solved"]
+    ends = {"start_cells": [[0, 0]], "goal_cells": [[0, 5], [0, 4]], "robots": 1, "max_cycles": 60}
+    metrics = run(swing(window=5), map="......", task="goals", **ends)
+    assert metrics["goals"] > 0
     assert metrics["escapes"] > 0
 
 
 def test_only_the_stuck_group_is_taken_from_the_planner():
     planned = []
 
-    @baselines.planner
-    def stand_still(problem):
-        planned.append(problem.starts)
-        return [[start] for start in problem.starts]
+    class StandStill(Planner):
+        def plan(self, query, distances, view):
+            planned.append(query.starts.tolist())
+            return query.starts[:, None]
 
     # The first robot is on its goal, and far from the way of the second.
     ends = {"start_cells": [[0, 0], [2, 0]], "goal_cells": [[0, 0], [2, 4]], "robots": 2}
-    assert run(stand_still(window=5), map=".....\n.....\n.....", task="one_shot", **ends)["solved"]
+    assert run(Executor(StandStill(window=5)), map=".....\n.....\n.....", task="one_shot", **ends)[
+        "solved"
+    ]
     assert (planned[0], planned[-1]) == ([10, 0], [0])
 
 

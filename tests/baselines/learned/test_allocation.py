@@ -76,7 +76,7 @@ def test_the_shipped_model_foresees_queues_on_a_map_it_never_saw():
 
     settings = {"map": "warehouse_large", "robots": 60, "order_rate": 0.25, "max_cycles": 700}
     env = warehouse_env.parallel_env(allocator=cost, observation="compact", **settings)
-    for _ in drive(env, baselines.make("pibt")):
+    for _ in drive(env, baselines.make("pibt", station_turns=True)):
         view = env.view()
         for robot in np.flatnonzero(view.loaded):
             if (guess := guesses.pop((robot, view.order[robot]), None)) is not None:
@@ -124,7 +124,16 @@ def test_bad_allocators_are_named(tmp_path):
 @pytest.mark.slow
 def test_the_command_runs_it_without_pytorch():
     code = "import sys; sys.modules['torch'] = None; from baselines.cli import main; main()"
-    flags = ["run", "busy", "--allocator", "learned", "--max-cycles", "200", "--json"]
+    flags = [
+        "run",
+        "busy",
+        "--allocator",
+        "learned",
+        "--max-cycles",
+        "200",
+        "--route-length=1",
+        "--json",
+    ]
     printed = subprocess.check_output([sys.executable, "-c", code, *flags], text=True)
     assert (
         run("flow", allocator="learned", **BUSY | {"max_cycles": 200})["trajectory_hash"] in printed

@@ -100,7 +100,7 @@ def test_a_turned_or_mirrored_floor_gives_the_same_inputs(kind, turns, mirrored,
         cells = [np.argwhere(turn(marks) == mark)[0].tolist() for mark in range(1, 17)]
         env = placed(floor, cells[:8], cells[8:])
         costs = turn(heights).ravel()[env.view().layout.neighbours]
-        for module in ("learned.drivers", "planners.onboard.senses"):
+        for module in ("learned.drivers", "learned.onboard"):
             monkeypatch.setattr(
                 f"baselines.{module}.learn_lanes", lambda *_, **__: costs.astype("u1")
             )

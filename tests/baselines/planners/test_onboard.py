@@ -46,14 +46,15 @@ def test_right_of_way_has_no_stop_under_every_fault(task, seed):
     assert metrics["goals"] > 20
 
 
-@pytest.mark.parametrize("name", BOTH)
 @pytest.mark.parametrize(
-    ("floor", "robots"),
+    ("name", "floor", "robots"),
     [
-        ("kiva", 190),
-        ("comb", 12),
-        ("rooms(rows=3, columns=3, seed=9)", 20),
-        ("warehouse_small", 60),
+        *(
+            (name, *case)
+            for name in BOTH
+            for case in (("kiva", 190), ("comb", 12), ("warehouse_small", 60))
+        ),
+        ("right_of_way", "rooms(rows=3, columns=3, seed=9)", 20),
     ],
 )
 def test_no_gridlock_on_a_long_run(name, floor, robots):

@@ -11,11 +11,14 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def scores(data, play):
-    def run(name, wanted):
+    def run(name, wanted, rules="4.2.6"):
         with (data / "flatland" / "reference.csv").open() as listing:
             files = [row["file"] for row in csv.DictReader(listing) if wanted(row)]
         paths = (data / "flatland" / file for file in files)
-        return [play(flatland_bridge.parallel_env(p, malfunctions="saved"), name) for p in paths]
+        return [
+            play(flatland_bridge.parallel_env(p, malfunctions="saved", rules=rules), name)
+            for p in paths
+        ]
 
     return run
 
@@ -40,9 +43,10 @@ def test_sipp_needs_overstay_in_a_storm(scores):
     assert without < with_it - 0.05
 
 
-def test_lns_beats_the_winner_on_the_curriculum(scores, flatland_version):
-    total = sum(run["score"] for run in scores("sipp_lns", curriculum))
-    assert total >= {"4.2.6": 25.9, "4.3.0": 26.6}[flatland_version]
+@pytest.mark.parametrize(("rules", "published"), [("4.2.6", 26.35), ("4.3.0", 26.96)])
+def test_lns_beats_the_winner_on_the_curriculum(scores, rules, published):
+    total = sum(run["score"] for run in scores("sipp_lns", curriculum, rules))
+    assert total == pytest.approx(published, abs=0.05)
 
 
 def test_rail_learned_beats_the_competitions_learner_on_the_curriculum(scores):

@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
+import flatland_bridge
 from flatland_bridge.engine.network import NO_NODE, UNREACHABLE
 
 
-@pytest.fixture(params=["generated", "fork"])
-def env(request, busy, railway, train):
-    env = busy if request.param == "generated" else railway("fork", [train((1, 1, "E"), (1, 12))])
-    env.reset(seed=0)
-    return env
+@pytest.fixture(params=["fleetgym", "flatland", "fork"])
+def env(request, railway, train):
+    if request.param == "fork":
+        return railway("fork", [train((1, 1, "E"), (1, 12))], engine="flatland")
+    return flatland_bridge.parallel_env(engine="flatland", generator=request.param)
 
 
 def configurations(network):
@@ -18,7 +19,7 @@ def configurations(network):
 def test_moves_are_flatlands_own(env):
     from flatland.envs.rail_env_action import RailEnvActions
 
-    network, rail = env.view().network, env._rail_env.rail
+    network, rail = env.view().network, env._railway.episode.rail_env.rail
     named = configurations(network)
     for node, configuration in enumerate(named):
         ahead = {named[each] for each in network.moves[node] if each != NO_NODE}
@@ -34,7 +35,9 @@ def test_moves_are_flatlands_own(env):
 def test_distances_are_flatlands_own(env):
     view = env.view()
     nodes = view.network.nodes
-    theirs = env._rail_env.distance_map.get()[:, nodes["row"], nodes["column"], nodes["heading"]]
+    theirs = env._railway.episode.rail_env.distance_map.get()[
+        :, nodes["row"], nodes["column"], nodes["heading"]
+    ]
     ours = view.timetable.distances[view.timetable.services["target"]]
     np.testing.assert_array_equal(ours, np.minimum(theirs, UNREACHABLE))
 

@@ -3,6 +3,7 @@
 import dataclasses
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -20,9 +21,9 @@ ALONG_THE_LINE = ((0, 1, "E"), (0, 14))
 def rule(tmp_path):
     """The policy's name, with a weighted sum in place of the network."""
 
-    def save(bias, **weights):
+    def save(bias, shield=True, **weights):
         linear_model(bias, **weights).save(tmp_path / "règle 1.safetensors")
-        return f"rail_learned(weights={str(tmp_path / 'règle 1.safetensors')!r})"
+        return f"rail_learned(weights={str(tmp_path / 'règle 1.safetensors')!r}, shield={shield})"
 
     return save
 
@@ -37,9 +38,10 @@ def test_the_weights_decide_whether_to_leave_which_way_and_whether_to_halt(
     assert play(env, rule(1, moving=-2))["steps"] > short
 
 
-def test_the_rules_alone_do_not_prevent_a_head_on(railway, train, play, rule):
+def test_only_the_shield_rules_out_a_head_on(railway, train, play, rule):
     env = railway("siding", [train(*EAST), train(*WEST)])
-    assert play(env, rule(2, detour=-1))["deadlocked"] == 2
+    assert play(env, rule(2, shield=False, detour=-1))["deadlocked"] == 2
+    assert play(env, rule(2, detour=-1))["delivered"] == 2
     assert play(env, "rail_learned")["delivered"] == 2
 
 
@@ -68,14 +70,18 @@ def test_a_train_that_cannot_arrive_is_not_launched(railway, train, play, rule):
     assert (metrics["delivered"], metrics["penalty_not_reached"]) == (1, 0)
 
 
-def test_it_keeps_nothing_between_steps_so_it_can_take_over(busy, play):
-    def same_as_a_newcomer(policy, view):
-        newcomer.reset(view)
-        everyone = dict.fromkeys(view.agents)
-        assert newcomer.act(everyone, view) == policy.act(everyone, view)
+def test_it_can_take_over_at_any_step(busy, play):
+    def start_afresh(policy, view):
+        if view.step % 25 == 0:
+            policy.reset(view)
 
-    newcomer = make("rail_learned")
-    assert play(busy, "rail_learned", watch=same_as_a_newcomer)["chosen_waits"] > 0
+    metrics = play(busy, "rail_learned", watch=start_afresh)
+    assert (metrics["deadlocked"], metrics["delivered"] > 6) == (0, True)
+
+
+def test_the_released_weights_still_drive(busy, play):
+    weights = Path(__file__).with_name("released.safetensors")
+    assert play(busy, make("rail_learned", weights=weights))["delivered"] > 6
 
 
 def test_weights_for_other_inputs_and_damaged_ones_are_refused(tmp_path):
@@ -100,10 +106,12 @@ def test_the_shipped_weights_are_small_and_run_without_pytorch(scenario_file, tr
 
 
 @pytest.mark.slow
-def test_on_held_out_maps_it_brings_far_more_home_than_shortest_routes_do(play, rule):
+def test_on_held_out_maps_it_brings_far_more_home_than_shortest_routes_do(
+    play, rule, flatland_version
+):
     envs = [flatland_bridge.parallel_env(**dict(settings)) for settings in TEST[:5]]
     learned, shortest = (
         sum(play(env, name)["delivered_share"] for env in envs) / len(envs)
-        for name in ("rail_learned", rule(2, detour=-1))
+        for name in ("rail_learned", rule(2, shield=False, detour=-1))
     )
     assert learned > shortest + 0.25

@@ -1,3 +1,4 @@
+import collections
 import pickle
 import pickletools
 import tracemalloc
@@ -7,7 +8,9 @@ import numpy as np
 import pytest
 
 import flatland_bridge
-from flatland_bridge.official.unpickling import read_scenario
+from flatland_bridge.official.unpickling import unpickle
+
+ENGINES = ("compiled", "flatland")
 
 
 @pytest.fixture
@@ -78,8 +81,8 @@ def test_arrays_saved_under_either_numpy_load(path, protocol, package):
         for module in (b".multiarray", b".numeric"):
             new, old = package + module, b"numpy._core" + module
             content = content.replace(bytes([len(old)]) + old, bytes([len(new)]) + new)
-    path.write_bytes(content.replace(b"numpy._core", package))
-    for loaded, array in zip(read_scenario(path)["grid"], arrays, strict=True):
+    saved = unpickle(content.replace(b"numpy._core", package), path)
+    for loaded, array in zip(saved["grid"], arrays, strict=True):
         assert np.array_equal(loaded, array)
 
 
@@ -121,7 +124,9 @@ def test_any_bytes_give_an_episode_or_an_error_that_names_the_file(
     for seed in range(files):
         path.write_bytes(damaged(whole, starts, np.random.default_rng([files, seed])))
         try:
-            env = flatland_bridge.parallel_env(path, malfunctions=("saved", "seeded")[seed % 2])
+            env = flatland_bridge.parallel_env(
+                path, malfunctions=("saved", "seeded")[seed % 2], engine=ENGINES[seed // 6 % 2]
+            )
             play(env, ("sipp", "sipp_lns", "rail_learned")[seed % 3])
         except ValueError as error:
             errors.append(str(error))
@@ -130,7 +135,7 @@ def test_any_bytes_give_an_episode_or_an_error_that_names_the_file(
 
 
 def test_damage_that_only_a_step_reveals_is_reported(path):
-    env = flatland_bridge.parallel_env(rewritten(path, dones={}))
+    env = flatland_bridge.parallel_env(rewritten(path, dones={}), engine="flatland")
     env.reset(seed=0)
     with pytest.raises(ValueError, match=f"step 1 of .*{path.name}, which may be damaged"):
         env.step({})
@@ -160,7 +165,7 @@ def test_a_path_may_hold_spaces_and_accents_and_be_relative(path, tmp_path, monk
 def test_a_train_with_fields_from_a_newer_flatland_is_reported(path):
     path.write_bytes(b"cflatland.envs.agent_utils\nAgent\n(" + b"N" * 40 + b"tR.")
     with pytest.raises(ValueError, match="Flatland newer than"):
-        flatland_bridge.parallel_env(path)
+        flatland_bridge.parallel_env(path, engine="flatland")
 
 
 @pytest.mark.parametrize(
@@ -173,9 +178,10 @@ def test_a_train_with_fields_from_a_newer_flatland_is_reported(path):
         ({"grid": [[0] * 16]}, "Cannot make a scenario"),
     ],
 )
-def test_an_unusable_scenario_names_the_cause(path, changes, cause):
+@pytest.mark.parametrize("engine", ENGINES)
+def test_an_unusable_scenario_names_the_cause(path, changes, cause, engine):
     with pytest.raises(ValueError, match=cause):
-        flatland_bridge.parallel_env(rewritten(path, **changes))
+        flatland_bridge.parallel_env(rewritten(path, **changes), engine=engine)
 
 
 def test_another_kind_of_pickle_is_refused(path):
@@ -185,10 +191,40 @@ def test_another_kind_of_pickle_is_refused(path):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_what_flatland_itself_saves_loads(tmp_path):
+def test_what_flatland_itself_saves_loads(tmp_path, flatland_version):
     from flatland.env_generation.env_generator import env_generator
     from flatland.envs.persistence import RailEnvPersister
 
     rail_env, *_ = env_generator(n_agents=3, seed=1)
     RailEnvPersister.save(rail_env, tmp_path / "own.pkl", save_distance_maps=True)
     assert len(flatland_bridge.parallel_env(tmp_path / "own.pkl").possible_agents) == 3
+
+
+def test_the_old_msgpack_format_is_named(path):
+    msgpack = pytest.importorskip("msgpack")
+    path.write_bytes(msgpack.packb({"grid": [[0]], "agents_static": [], "agents": []}))
+    with pytest.raises(ValueError, match="old msgpack format"):
+        flatland_bridge.parallel_env(path)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_waypoints_that_were_named_tuples_load(path, play, monkeypatch, engine):
+    from flatland.envs import rail_trainrun_data_structures as structures
+
+    expected = play(flatland_bridge.parallel_env(path, engine=engine), "sipp")
+    old = collections.namedtuple("Waypoint", "position direction", module=structures.__name__)
+    (agent,) = pickle.loads(path.read_bytes())["agents"]
+    flat = [old(group[0].position, None if n else 1) for n, group in enumerate(agent.waypoints)]
+    saved = pickle.loads(path.read_bytes()) | {"agents": [agent._replace(waypoints=flat)]}
+    with monkeypatch.context() as patch:
+        patch.setattr(structures, "Waypoint", old)
+        path.write_bytes(pickle.dumps(saved))
+    assert play(flatland_bridge.parallel_env(path, engine=engine), "sipp") == expected
+
+
+def test_what_the_compiled_engine_lacks_is_refused_by_name(path, play):
+    (agent,) = pickle.loads(path.read_bytes())["agents"]
+    agent.malfunction_handler.malfunction_down_counter = 4
+    with pytest.raises(ValueError, match=r'train 0 is broken from the start.*engine="flatland"'):
+        flatland_bridge.parallel_env(rewritten(path, agents=[agent]))
+    assert play(flatland_bridge.parallel_env(path, engine="flatland"), "sipp")["delivered"] == 1

@@ -197,3 +197,25 @@ def test_a_cost_that_the_solver_cannot_add_up_is_refused(cost, cause):
 
     with pytest.raises(ValueError, match=f"it gave {cause}"):
         step(started(allocator=allocator, order_rate=20))
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.6])
+def test_waits_count_open_orders_at_their_age(rate):
+    env = warehouse_env.parallel_env(order_rate=rate, max_cycles=500)
+    created, picked, delivered, held = {}, {}, {}, set()
+    for _ in drive(env, baselines.make("pibt")):
+        view = env.view()
+        created |= dict(view.orders[["number", "created"]].tolist())
+        for number in view.order[view.loaded].tolist():
+            picked.setdefault(number, view.step)
+        held, before = set(view.orders["number"].tolist()), held
+        delivered |= dict.fromkeys(before - held, view.step)
+    to_pickup, waits = (
+        [ends.get(n, 500) - at for n, at in created.items()] for ends in (picked, delivered)
+    )
+    metrics = env.metrics()
+    assert 0 < metrics["orders_open"] == len(created) - len(delivered)
+    assert metrics["pickup_wait_mean"] == pytest.approx(np.mean(to_pickup))
+    assert metrics["order_wait_mean"] == pytest.approx(np.mean(waits))
+    assert metrics["order_wait_p95"] == np.percentile(waits, 95, method="inverted_cdf")
+    assert metrics["order_wait_max"] == max(waits)

@@ -10,6 +10,8 @@ from warehouse_env.simulation.monitor.state import (
     EXACT_WAITS,
     STALL_STEPS,
     STARVATION_FACTOR,
+    UNDELIVERED,
+    UNPICKED,
     Monitor,
     Trouble,
     report,
@@ -117,6 +119,7 @@ def count_jobs(
             if row < 0 or monitor.receipts[row].picked:
                 continue
             monitor.receipts[row].picked = True
+            _close(monitor.backlogs[UNPICKED], monitor.receipts[row])
             totals.rated_pickups += rated
             totals.pickup_wait += rated * (step - monitor.receipts[row].created)
         elif robot.finished == Job.DROPOFF:
@@ -124,6 +127,7 @@ def count_jobs(
                 totals.duplicates += 1
                 continue
             monitor.receipts[row].delivered = True
+            _close(monitor.backlogs[UNDELIVERED], monitor.receipts[row])
             totals.delivered += 1
             if rated:
                 _rate_delivery(monitor, step - monitor.receipts[row].created)
@@ -138,10 +142,24 @@ def count_jobs(
 
 
 @inlined
+def count_order(monitor: Monitor, row: int, step: int) -> None:
+    monitor.receipts[row].created = step
+    for backlog in monitor.backlogs:
+        backlog.orders += 1
+        backlog.arrivals += step
+
+
+@inlined
+def _close(backlog: Record, receipt: Record) -> None:
+    backlog.orders -= 1
+    backlog.arrivals -= receipt.created
+
+
+@inlined
 def _mark_goals(monitor: Monitor, steps: int) -> None:
     """When the marks are full, every second one goes, so that memory does not grow."""
     totals, marks = monitor.totals[0], monitor.goal_marks
-    if steps >> totals.mark_bits == len(marks):
+    while steps >> totals.mark_bits >= len(marks):
         for place in range(len(marks) // 2):
             marks[place] = marks[2 * place]
         totals.mark_bits += 1

@@ -51,6 +51,8 @@ TRACE = records(
     left_for=np.int32,
 )
 RECEIPT = records(created=np.int32, picked=np.bool_, delivered=np.bool_)
+BACKLOG = records(orders=np.int64, arrivals=np.int64)  # the sum of the steps at which they came
+UNPICKED, UNDELIVERED = range(2)
 ENTRY = records(number=np.int64, step=np.int32, robot=np.int32, cell=np.int32, behind=np.bool_)
 COUNT = records(incidents=np.int64, logged=np.int64)
 TOTALS = records(
@@ -84,6 +86,7 @@ class Monitor(NamedTuple):
     robots: Array  # (robots,) WATCH
     cells: Array  # (cells,) TRACE
     receipts: Array  # RECEIPT, row for row beside the order book
+    backlogs: Array  # (2,) BACKLOG
     waits: Array  # histogram of steps from an order's arrival to its delivery
     goal_marks: Array  # goals so far, at even intervals from the end of the warm-up
     outcomes: Array  # robot-steps of each Outcome
@@ -102,6 +105,7 @@ def new_monitor(cells: int, starts: Array, order_capacity: int, has_orders: bool
         robots=robots,
         cells=np.zeros(cells, TRACE),
         receipts=np.zeros(order_capacity, RECEIPT),
+        backlogs=np.zeros(2, BACKLOG),
         waits=np.zeros((EXACT_WAITS + 20 * BUCKETS_PER_DOUBLING) * has_orders, np.int64),
         goal_marks=np.zeros(_GOAL_MARKS, np.int64),
         outcomes=np.zeros(len(Outcome), np.int64),

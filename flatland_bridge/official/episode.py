@@ -1,54 +1,38 @@
-"""A scenario, loaded once, that hands out fresh episodes.
+"""Episodes on Flatland's own engine.
 
 `RailEnv.reset` forgets level-free crossings, zeroes the speed of standing trains and does not
 rewind malfunctions. So it is never called: each episode is a copy of an untouched original.
 """
 
 import copy
-import random
-from pathlib import Path
+import hashlib
 from typing import Any
 
+import numpy as np
 from flatland.core.grid.grid_resource_map import GridResourceMap
 from flatland.envs.persistence import RailEnvPersister
+from flatland.envs.rail_trainrun_data_structures import Waypoint
 from flatland.envs.rewards import ECML2026Rewards
 from flatland.utils import seeding
 
-from flatland_bridge.engine.view import State
-from flatland_bridge.official.generation import generate
-from flatland_bridge.official.reader import first_view
-from flatland_bridge.official.unpickling import read_scenario
-from flatland_bridge.settings import RECIPES, RailSettings, Recipe
-from warehouse_env.support.files.reading import user_path
-from warehouse_env.support.validation import as_spelled, unknown
-
-# Flatland keeps 32 bytes for each train and cell, so this is 4 GB.
-MAX_TRAIN_CELLS = 1 << 27
-MAX_STEPS = 1_000_000
+from flatland_bridge.engine.view import RailView, State
+from flatland_bridge.official.installed import keeping_random_state
+from flatland_bridge.official.loading import check_state, waypoint_groups
+from flatland_bridge.official.reader import first_view, next_view
+from flatland_bridge.official.scoring import Ledger
+from warehouse_env.support.jit import Array
 
 
 class LoadedScenario:
-    def __init__(self, settings: RailSettings) -> None:
-        self._seeded = settings.malfunctions == "seeded"
-        source = _source(settings)
-        self.name = str(source) if isinstance(source, Path) else "this recipe"
-        outside = random.getstate()  # building a RailEnv reseeds Python's global generator
-        saved = read_scenario(source) if isinstance(source, Path) else None
-        try:
-            if isinstance(source, Recipe):
-                saved = generate(source, settings.map_seed)
-            assert saved is not None
-            self._original = _load(saved, settings.malfunctions)
-            self.first_view = first_view(self._original)
-            if isinstance(source, Path):
-                self.episode(0)  # copying visits every part of it, also those that loading did not
-        except Exception as error:  # Flatland checks little, and fails in many ways
-            cause = error if isinstance(error, ValueError) else repr(error)
-            raise ValueError(f"Cannot make a scenario of {self.name}: {cause}") from error
-        finally:
-            random.setstate(outside)
+    """Loaded once, it hands out fresh episodes."""
 
-    def episode(self, seed: int) -> Any:
+    def __init__(self, saved: dict[str, Any], name: str, malfunctions: str) -> None:
+        self.name, self._seeded = name, malfunctions == "seeded"
+        with keeping_random_state():
+            self._original = _load(saved, malfunctions)
+        self.first_view = first_view(self._original)
+
+    def rail_env(self, seed: int) -> Any:
         """A `RailEnv` at step 0. The seed matters only for seeded malfunctions."""
         original = self._original
         distances = copy.copy(original.distance_map)  # its large tables never change
@@ -58,6 +42,44 @@ class LoadedScenario:
         if self._seeded:
             rail_env.np_random, _ = seeding.np_random(seed)
         return rail_env
+
+
+class FlatlandEpisode:
+    def __init__(self, scenario: LoadedScenario, seed: int) -> None:
+        self.rail_env, self._name = scenario.rail_env(seed), scenario.name
+        self.first_view = scenario.first_view
+        self.rail_env.rewards = Ledger(len(self.first_view.agents))
+        self.jams = np.zeros(len(self.first_view.network.nodes), np.int64)
+        self.over, self._hash = False, hashlib.blake2b(digest_size=8)
+        self._show(self.first_view)
+
+    def advance(self, actions: Array, rewards: Array) -> None:
+        try:
+            _, paid, dones, _ = self.rail_env.step(dict(enumerate(actions.tolist())))
+            view = next_view(self._view, self.rail_env)
+        except Exception as error:  # some damage to a file shows only when a train gets to it
+            self.over = True
+            raise ValueError(
+                f"Flatland failed in step {self.step + 1} of {self._name}, which may be damaged:"
+                f" {error!r}"
+            ) from error
+        stood = (view.trains["state"] == State.STOPPED) & (view.trains["entered"] < view.step)
+        self.jams[view.trains["node"][stood]] += 1
+        for field in ("state", "node"):
+            self._hash.update(view.trains[field].astype("<i4").tobytes())
+        rewards[: len(actions)] = [paid[number] for number in range(len(actions))]
+        self.over = dones["__all__"]
+        self._show(view)
+
+    def view(self) -> RailView:
+        return self._view
+
+    def metrics(self) -> dict[str, Any]:
+        scored = self.rail_env.rewards.metrics(self._view)
+        return {**scored, "trajectory_hash": self._hash.hexdigest()}
+
+    def _show(self, view: RailView) -> None:
+        self._view, self.step, self.trains, self.served = view, view.step, view.trains, view.served
 
 
 def attach(builder: Any, rail_env: Any) -> None:
@@ -83,22 +105,9 @@ class _Resources(GridResourceMap):
         return (*cell, heading % 2) if cell in self.level_free_positions else cell
 
 
-def _source(settings: RailSettings) -> Recipe | Path:
-    scenario = settings.scenario
-    if isinstance(scenario, Recipe):
-        return scenario
-    if isinstance(scenario, str) and (name := as_spelled(scenario, RECIPES)) in RECIPES:
-        return RECIPES[name]
-    path = user_path(scenario)
-    if not path.suffix and not path.exists():
-        raise ValueError(unknown("scenario", str(scenario), RECIPES) + " Or give a .pkl file.")
-    if settings.map_seed:
-        raise ValueError(f"map_seed is for generated scenarios, and {path} has its own map.")
-    return path
-
-
 def _load(saved: dict[str, Any], malfunctions: str) -> Any:
-    _check(saved)
+    check_state(saved)
+    saved["agents"] = list(map(_with_own_waypoints, saved["agents"]))
     saved |= {"dev_obs_dict": {}, "dev_pred_dict": {}, "stations_links": None}  # only for display
     if malfunctions == "off":
         saved |= {"malfunction": None, "effects_generator": None}
@@ -122,16 +131,11 @@ def _load(saved: dict[str, Any], malfunctions: str) -> Any:
     return rail_env
 
 
-def _check(saved: dict[str, Any]) -> None:
-    trains, cells = len(saved["agents"]), len(saved["grid"]) * len(saved["grid"][0])
-    if saved.get("elapsed_steps"):
-        raise ValueError(f"it was saved at step {saved['elapsed_steps']}, not at the start.")
-    if not trains:
-        raise ValueError("it has no trains.")
-    if not 0 < (saved.get("max_episode_steps") or 0) <= MAX_STEPS:
-        raise ValueError(f"it needs a step limit between 1 and {MAX_STEPS:,}.")
-    if trains * cells > MAX_TRAIN_CELLS:
-        raise ValueError(f"{trains:,} trains times {cells:,} cells is over {MAX_TRAIN_CELLS:,}.")
+def _with_own_waypoints(agent: Any) -> Any:
+    groups = waypoint_groups(agent.waypoints or ())
+    return agent._replace(
+        waypoints=[[Waypoint(*each) for each in group] for group in groups] or None
+    )
 
 
 def _forget_dice(saved: dict[str, Any]) -> None:
