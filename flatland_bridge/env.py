@@ -12,9 +12,9 @@ from pettingzoo import ParallelEnv
 
 from flatland_bridge.engine.view import RailAction, RailView, State
 from flatland_bridge.observations import FEATURES, new_sheets
-from flatland_bridge.railway import STATE_COLUMNS, RailSnapshot, RailwayInPlay
+from flatland_bridge.railway import STATE_COLUMNS, RailwayInPlay
 from flatland_bridge.settings import RailSettings
-from flatland_bridge.sources import EpisodeSource, changes_in
+from flatland_bridge.sources import Draw, EpisodeSource, changes_in
 from warehouse_env.support.jit import Array
 
 _ACTIONS = {int(action) for action in RailAction}
@@ -72,7 +72,7 @@ class RailParallelEnv(ParallelEnv, EzPickle):
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """Without a seed, the last seed's episodes go on. `options` may change `settings`."""
-        self._railway.reset(seed, changes_in(options))
+        self._railway.begin(self._railway.draw(seed, changes_in(options)))
         if self._builder is not None:
             from flatland_bridge.official.episode import attach
 
@@ -121,11 +121,11 @@ class RailParallelEnv(ParallelEnv, EzPickle):
         """This episode's start as a Flatland file, with its malfunctions as the saved ones."""
         self._railway.save(path)
 
-    def snapshot(self) -> RailSnapshot:
+    def snapshot(self) -> Draw:
         return self._railway.snapshot()
 
-    def restore(self, snapshot: RailSnapshot) -> tuple[dict[str, Any], dict[str, Any]]:
-        self._railway.restore(snapshot)
+    def restore(self, snapshot: Draw) -> tuple[dict[str, Any], dict[str, Any]]:
+        self._railway.begin(self._railway.redraw(snapshot))
         return self._begin()
 
     def render(self, mode: str | None = None) -> Array | str | None:

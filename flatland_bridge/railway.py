@@ -1,9 +1,8 @@
 """One railway as both environments need it: its episodes, observed and rewarded."""
 
-import copy
 import os
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,7 @@ from flatland_bridge.observations import LONG, RailObserver, Sheets
 from flatland_bridge.observations.shaping import shape
 from flatland_bridge.official.saving import scenario_bytes
 from flatland_bridge.render import Painter, as_text
-from flatland_bridge.settings import RailSettings
-from flatland_bridge.sources import EpisodeSource, EpisodeStream
+from flatland_bridge.sources import Draw, EpisodeSource, EpisodeStream
 from warehouse_env.support.files.reading import user_path
 from warehouse_env.support.files.saving import publish
 from warehouse_env.support.jit import Array
@@ -23,29 +21,40 @@ from warehouse_env.support.jit import Array
 STATE_COLUMNS = 6
 
 
-class RailSnapshot(NamedTuple):
-    """An episode at one step. It holds the dice, so a policy must never be given one."""
-
-    episode: CompiledEpisode
-    settings: RailSettings
-    seed: int
-    seeds: Any
-
-
 class RailwayInPlay:
     """Before the first reset, it shows step 0 of seed 0's episode."""
 
     def __init__(self, source: EpisodeSource, first: RailEpisode) -> None:
-        self._stream, self._always = (
-            EpisodeStream(source),
-            source.settings.branch_features == "always",
-        )
+        self._stream, self._first_source = EpisodeStream(source), source
+        self._always = source.settings.branch_features == "always"
         self.most_trains = len(first.trains)
-        self.episode, self.started = first, False
+        self.episode = first
+        self._draw: Draw | None = None
         self._painted: tuple[object, Painter] | None = None
 
-    def reset(self, seed: int | None, changes: Mapping[str, Any]) -> None:
-        self._adopt(self._stream.next(seed, changes))
+    @property
+    def started(self) -> bool:
+        return self._draw is not None
+
+    def draw(self, seed: int | None, changes: Mapping[str, Any]) -> Draw:
+        """A new episode for `begin`. Nothing changes until then, so an error loses nothing."""
+        return self._fitting(self._stream.draw(seed, changes, self._draw))
+
+    def redraw(self, snapshot: Draw) -> Draw:
+        """A snapshot's episode, for `begin`."""
+        if not isinstance(snapshot, Draw) or not isinstance(self.episode, CompiledEpisode):
+            raise ValueError("restore takes what snapshot() gave, on the compiled engine.")
+        return self._fitting(_copied(snapshot))
+
+    def begin(self, draw: Draw) -> None:
+        self._draw, self.episode, trains = draw, draw.episode, len(draw.episode.trains)
+        self._observer, self._debts = RailObserver(self.episode.first_view), np.zeros(trains)
+        self._shaped = draw.settings.reward == "shaped"
+        self._shape(np.zeros(trains))  # which only sets the debts
+
+    def restart(self) -> None:
+        """The next episode, with the changes that this one was asked to have."""
+        self.begin(self.draw(None, self._draw.changes if self._draw else {}))
 
     def step(self, actions: Array, rewards: Array) -> None:
         """From an action for each train. Fills their `rewards`."""
@@ -103,34 +112,28 @@ class RailwayInPlay:
     def save(self, path: str | os.PathLike[str]) -> None:
         if (file := user_path(path)).suffix != ".pkl":
             raise ValueError(f"{file}: Flatland reads only a file whose name ends in .pkl")
-        scenario = self._stream.source.scenario(self._stream.seed)
+        source = self._stream.source(self._draw.settings) if self._draw else self._first_source
+        scenario = source.scenario(self._draw.seed if self._draw else 0)
         publish(file.parent, {file.name: scenario_bytes(scenario)})
 
-    def snapshot(self) -> RailSnapshot:
-        if not isinstance(self.episode, CompiledEpisode) or not self.started:
-            raise ValueError("A snapshot needs the compiled engine, and a reset() first.")
-        stream = self._stream
-        settings = stream.source.settings.model_copy(update={"curriculum": None})
-        return RailSnapshot(self.episode.copy(), settings, stream.seed, copy.deepcopy(stream.seeds))
+    def snapshot(self) -> Draw:
+        return _copied(self._draw)
 
-    def restore(self, snapshot: RailSnapshot) -> None:
-        if not isinstance(snapshot, RailSnapshot) or not isinstance(self.episode, CompiledEpisode):
-            raise ValueError("restore takes what snapshot() gave, on the compiled engine.")
-        self._stream.resume(snapshot.settings, snapshot.seed, copy.deepcopy(snapshot.seeds))
-        self._adopt(snapshot.episode.copy())
-
-    def _adopt(self, episode: RailEpisode) -> None:
-        if (trains := len(episode.trains)) > self.most_trains:
+    def _fitting(self, draw: Draw) -> Draw:
+        if (trains := len(draw.episode.trains)) > self.most_trains:
             raise ValueError(
                 f"This episode has {trains} trains, but the environment was made for"
                 f" {self.most_trains}: a fleet may only shrink."
             )
-        self.episode, self.started = episode, True
-        self._observer, self._debts = RailObserver(episode.first_view), np.zeros(trains)
-        self._shaped = self._stream.source.settings.reward == "shaped"
-        self._shape(np.zeros(trains))  # which only sets the debts
+        return draw
 
     def _shape(self, rewards: Array) -> None:
         if self._shaped:
             now = self.episode
             shape(now.first_view.timetable, now.trains, now.step, now.over, self._debts, rewards)
+
+
+def _copied(draw: Draw | None) -> Draw:
+    if draw is None or not isinstance(draw.episode, CompiledEpisode):
+        raise ValueError("A snapshot needs the compiled engine, and a reset() first.")
+    return draw._replace(episode=draw.episode.copy())

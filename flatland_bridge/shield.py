@@ -9,11 +9,12 @@ from baselines.policy.building import build, label_of
 from flatland_bridge.engine.view import RailView
 from flatland_bridge.env import checked_actions
 from flatland_bridge.learned.interlocking import Interlocking
+from flatland_bridge.policies import SippLnsPolicy
 from flatland_bridge.vector import RailVectorEnv
 
 
 class Shield:
-    """Any rail policy, with each move refused that could end in deadlock.
+    """A rail policy, with each move refused that could end in deadlock.
 
     A refused train takes its other branch, if it has one and that is safe, or else stops.
     """
@@ -22,6 +23,10 @@ class Shield:
 
     def __init__(self, policy: Any, /, **options: Any) -> None:
         self.policy, self.__name__ = build(policy, **options), f"shielded {label_of(policy)}"
+        if isinstance(self.policy, SippLnsPolicy):
+            raise ValueError(
+                "sipp_lns needs no shield: it keeps its own order, and never deadlocks."
+            )
         self._timetable: object = None
 
     def reset(self, view: RailView, seed: int | None = None) -> None:
@@ -61,3 +66,13 @@ class VectorShield(VectorWrapper):
                 self._guarded[index] = episode, Interlocking(episode.first_view)
             self._guarded[index][1].guard(episode, rows[index, : len(episode.trains)])
         return self.env.step(rows.ravel())
+
+    def counters(self) -> list[dict[str, int]]:
+        """Of the episode that each railway last took a step in."""
+        return [interlocking.counters() for _, interlocking in self._guarded.values()]
+
+    def __getattr__(self, name: str) -> Any:
+        """Gymnasium's wrappers would hide `final_metrics`, `snapshot` and the like."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._railways, name)

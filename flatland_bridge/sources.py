@@ -1,9 +1,10 @@
 """From settings and a seed to an episode, on either engine."""
 
+import copy
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -98,40 +99,44 @@ class EpisodeSource:
             raise ValueError(f"Cannot make a scenario of {self.name}: {cause}") from error
 
 
+class Draw(NamedTuple):
+    """An episode, and how to go on after it. It holds the dice: never give a policy one."""
+
+    episode: RailEpisode
+    settings: RailSettings  # with no curriculum, which might not pickle
+    seed: int
+    seeds: np.random.Generator  # of the episodes that follow; never advanced in place
+    changes: Mapping[str, Any]  # those that its reset asked for
+
+
 class EpisodeStream:
     """One railway's episodes: their seeds, and the settings that resets and a curriculum change."""
 
     def __init__(self, base: EpisodeSource) -> None:
-        self._base = self.source = base
-        self.seeds: np.random.Generator | None = None
-        self.seed = 0  # of the latest
+        self._base = self._latest = base
+        self._plain = base.settings.model_copy(update={"curriculum": None})
 
-    def next(self, seed: int | None, changes: Mapping[str, Any]) -> RailEpisode:
-        """Without a seed, the last seed's episodes go on."""
+    def draw(self, seed: int | None, changes: Mapping[str, Any], last: Draw | None) -> Draw:
+        """Without a seed, the episodes after `last` go on."""
         if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
             raise ValueError(f"The seed must be a whole number from 0 up, not {seed!r}.")
-        if seed is not None or self.seeds is None:
-            self.seeds = np.random.default_rng(seed)
-        seed, given = int(self.seeds.integers(2**32) if seed is None else seed), self._base.settings
-        if given.curriculum:
-            if not isinstance(drawn := given.curriculum(np.random.default_rng([seed, 1])), Mapping):
+        seeds = copy.deepcopy(last.seeds) if last and seed is None else np.random.default_rng(seed)
+        seed, given = int(seeds.integers(2**32) if seed is None else seed), changes
+        if curriculum := self._base.settings.curriculum:
+            if not isinstance(drawn := curriculum(np.random.default_rng([seed, 1])), Mapping):
                 raise ValueError(f"curriculum: must return a dict of settings, not {drawn!r:.60}.")
-            changes = {**drawn, **changes}
-        for name in changes.keys() - {*_CHANGEABLE}:
+            given = {**drawn, **changes}
+        for name in given.keys() - {*_CHANGEABLE}:
             raise ValueError(unknown("setting for one episode", name, _CHANGEABLE))
-        source = self._source(RailSettings(**{**dict(given), **changes})) if changes else self._base
-        episode = source.episode(seed)
-        self.source, self.seed = source, seed
-        return episode
+        settings = RailSettings(**{**dict(self._plain), **given}) if given else self._plain
+        return Draw(self.source(settings).episode(seed), settings, seed, seeds, changes)
 
-    def resume(self, settings: RailSettings, seed: int, seeds: np.random.Generator) -> None:
-        """As it was after drawing an episode with these settings and that seed."""
-        settings = settings.model_copy(update={"curriculum": self._base.settings.curriculum})
-        self.source, self.seed, self.seeds = self._source(settings), seed, seeds
-
-    def _source(self, settings: RailSettings) -> EpisodeSource:
-        known = (each for each in (self.source, self._base) if each.settings == settings)
-        return next(known, None) or EpisodeSource(settings)
+    def source(self, settings: RailSettings) -> EpisodeSource:
+        if settings == self._plain:
+            return self._base
+        if settings != self._latest.settings:
+            self._latest = EpisodeSource(settings)
+        return self._latest
 
 
 def changes_in(options: Mapping[str, Any] | None) -> Mapping[str, Any]:

@@ -1,7 +1,7 @@
 """The Gymnasium vector API: many railways, arrays in and out, one slot for each train."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,9 @@ from gymnasium.vector.utils import batch_space
 from flatland_bridge.engine.episode import RailEpisode
 from flatland_bridge.engine.view import RailAction, RailView, State
 from flatland_bridge.observations import FEATURES, Sheets, new_sheets
-from flatland_bridge.railway import RailSnapshot, RailwayInPlay
+from flatland_bridge.railway import RailwayInPlay
 from flatland_bridge.settings import RailSettings
-from flatland_bridge.sources import EpisodeSource, changes_in
+from flatland_bridge.sources import Draw, EpisodeSource, changes_in
 from warehouse_env.api.fleets import (
     FleetVectorEnv,
     check_autoreset,
@@ -63,25 +63,22 @@ class RailVectorEnv(FleetVectorEnv):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         #: The metrics of each railway's last finished episode.
         self.final_metrics: list[dict[str, Any] | None] = [None] * self.railways
-        self._changes: Mapping[str, Any] = {}
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """`options={"settings": {...}}` changes settings until the next call of `reset`."""
         seeds, changes = seeds_of(seed, options, self.railways, "railways"), changes_in(options)
-        for railway, own in zip(self._all, seeds, strict=True):
-            railway.reset(own, changes)
+        draws = [each.draw(own, changes) for each, own in zip(self._all, seeds, strict=True)]
         super().reset(seed=None if seeds[0] is None else int(seeds[0]))
-        self._changes = changes
-        return self.observe()
+        return self._begin(draws)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         rows, rewards = self.by_railway(actions), np.zeros((self.railways, self.trains))
         ended: list[int] = []
         for index, railway in enumerate(self._all):
             if railway.episode.over:  # only with NextStep
-                railway.reset(None, self._changes)
+                railway.restart()
                 continue
             railway.step(rows[index, : len(railway.episode.trains)], rewards[index])
             if railway.episode.over:
@@ -94,7 +91,7 @@ class RailVectorEnv(FleetVectorEnv):
         if ended and self.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP:
             final = final_infos(observations, infos, ends.any(axis=0).ravel())
             for index in ended:
-                self._all[index].reset(None, self._changes)
+                self._all[index].restart()
             observations, infos = self.observe()
             infos |= final
         return observations, rewards.ravel(), ends[0].ravel(), ends[1].ravel(), infos
@@ -115,7 +112,7 @@ class RailVectorEnv(FleetVectorEnv):
         return rows, infos | {"_action_mask": everyone, "_action_required": everyone}
 
     def view(self, railway: int = 0) -> RailView:
-        return self._all[railway].episode.view()
+        return self._railway(railway).episode.view()
 
     def state(self) -> Array:
         """(railways, n) As `parallel_env().state()`."""
@@ -130,17 +127,25 @@ class RailVectorEnv(FleetVectorEnv):
         return [railway.metrics() for railway in self._all]
 
     def save(self, path: str | os.PathLike[str], railway: int = 0) -> None:
-        self._all[railway].save(path)
+        self._railway(railway).save(path)
 
-    def snapshot(self) -> list[RailSnapshot]:
+    def snapshot(self) -> list[Draw]:
         return [railway.snapshot() for railway in self._all]
 
-    def restore(self, snapshots: Sequence[RailSnapshot]) -> tuple[Array, dict[str, Any]]:
-        if isinstance(snapshots, RailSnapshot) or len(snapshots) != self.railways:
+    def restore(self, snapshots: Sequence[Draw]) -> tuple[Array, dict[str, Any]]:
+        if not isinstance(snapshots, Sequence) or len(snapshots) != self.railways:
             raise ValueError(f"restore takes a snapshot for each of {self.railways} railways.")
-        for railway, snapshot in zip(self._all, snapshots, strict=True):
-            railway.restore(snapshot)
+        return self._begin(list(map(RailwayInPlay.redraw, self._all, snapshots, strict=True)))
+
+    def _begin(self, draws: list[Draw]) -> tuple[Array, dict[str, Any]]:
+        for railway, draw in zip(self._all, draws, strict=True):
+            railway.begin(draw)
         return self.observe()
+
+    def _railway(self, number: int) -> RailwayInPlay:
+        if not isinstance(number, int | np.integer) or not 0 <= number < self.railways:
+            raise ValueError(f"railway: must be from 0 to {self.railways - 1}, not {number!r}")
+        return self._all[number]
 
     def render(self) -> tuple[Any, ...]:
         """A frame for each railway."""

@@ -21,6 +21,7 @@ from flatland_bridge.observations.forecast import NONE
 from warehouse_env.support.jit import Array, inlined, kernel, records, routine
 
 _STAYS, _ASKS, _GOES = range(3)
+_UNKNOWN = NO_NODE - 1
 REQUEST = records(
     seen=np.int32,  # its node in the last step
     node=np.int32,  # that it asks to enter
@@ -45,7 +46,7 @@ class _Signals(NamedTuple):
 
 
 class Interlocking:
-    """For one episode, which it may join at any step."""
+    """For one episode, which it may join at any step, or go back in."""
 
     def __init__(self, view: RailView) -> None:
         network, trains = view.network, len(view.trains)
@@ -56,20 +57,29 @@ class Interlocking:
         self.requests["seen"], resources["standing"], resources["admitted"] = NO_NODE, NONE, NONE
         own = np.full(trains, NO_NODE, np.int32), self.requests, resources, np.zeros(1, TALLY)
         self._signals = _Signals(network, view.timetable, *own, *new_clearances(network, trains))
+        self._next_step = 0
 
     def guard(self, now: Any, actions: Array) -> None:
         """Change `actions`: a refused train takes its other branch if that is safe, or else stops.
 
         `now` has the `trains` and `step` of a view.
         """
-        _guard(self._signals, now.trains, now.step, actions)
+        _guard(self._signals_at(now.step), now.trains, now.step, actions)
+        self._next_step += 1
 
     def close_branches(self, now: Any, sheets: Sheets) -> None:
         """For each train that decides on a switch, mask the branch that would be refused."""
-        _close_branches(self._signals, now.trains, sheets.required, sheets.masks)
+        _close_branches(self._signals_at(now.step), now.trains, sheets.required, sheets.masks)
 
     def counters(self) -> dict[str, int]:
         return {name: int(self._signals.tally[name][0]) for name in ("refused", "diverted")}
+
+    def _signals_at(self, step: int) -> _Signals:
+        """After a jump in time, as by `restore`, no earlier admission holds."""
+        if step != self._next_step:
+            self.requests["seen"] = self._signals.places[:] = _UNKNOWN
+        self._next_step = step
+        return self._signals
 
 
 @kernel

@@ -27,13 +27,14 @@ class LoadedScenario:
     """Loaded once, it hands out fresh episodes."""
 
     def __init__(self, saved: dict[str, Any], name: str, malfunctions: str) -> None:
-        self.name, self._seeded = name, malfunctions == "seeded"
+        self.name = name
+        self._seeded = malfunctions == "seeded" or saved.get("np_random_state") is None
         with keeping_random_state():
             self._original = _load(saved, malfunctions)
         self.first_view = first_view(self._original)
 
     def rail_env(self, seed: int) -> Any:
-        """A `RailEnv` at step 0. The seed matters only for seeded malfunctions."""
+        """A `RailEnv` at step 0. The seed matters unless the file's own dice are used."""
         original = self._original
         distances = copy.copy(original.distance_map)  # its large tables never change
         shared = {id(original.rail): original.rail, id(original.distance_map): distances}
@@ -106,7 +107,7 @@ class _Resources(GridResourceMap):
 
 
 def _load(saved: dict[str, Any], malfunctions: str) -> Any:
-    check_state(saved)
+    check_state(saved, len(saved["grid"]) * len(saved["grid"][0]))
     saved["agents"] = list(map(_with_own_waypoints, saved["agents"]))
     saved |= {"dev_obs_dict": {}, "dev_pred_dict": {}, "stations_links": None}  # only for display
     if malfunctions == "off":

@@ -46,9 +46,9 @@ AGENT_FIELDS = (
 _FEWEST_FIELDS, _MOST_FIELDS = 16, 21
 
 
-def check_state(saved: Mapping[str, Any]) -> None:
-    """What both engines need."""
-    trains, cells = len(saved["agents"]), len(saved["grid"]) * len(saved["grid"][0])
+def check_state(saved: Mapping[str, Any], cells: int) -> None:
+    """What both engines need. `cells` counts those that the engine keeps distances for."""
+    trains = len(saved["agents"])
     if saved.get("elapsed_steps"):
         raise ValueError(f"it was saved at step {saved['elapsed_steps']}, not at the start.")
     if not trains:
@@ -60,18 +60,20 @@ def check_state(saved: Mapping[str, Any]) -> None:
 
 
 def scenario_of(saved: Mapping[str, Any], rules: str) -> Scenario:
-    check_state(saved)
     grid = np.asarray(saved["grid"], np.int64).astype(np.uint16)
+    check_state(saved, int(np.count_nonzero(grid)))
     level_free = frozenset((int(r), int(c)) for r, c in saved.get("level_free_positions") or ())
     network = build_network(grid, level_free)
-    lines = [_line(network, n, agent, rules) for n, agent in enumerate(saved["agents"])]
+    faults = tuple(_faults(saved))
+    delayed = any(fault.only_at_stops for fault in faults)
+    lines = [_line(network, n, agent, rules, delayed) for n, agent in enumerate(saved["agents"])]
     return Scenario(
         grid=grid,
         level_free=level_free,
         network=network,
         timetable=timetable_of(network, lines),
         max_steps=int(saved["max_episode_steps"]),
-        faults=tuple(_faults(saved)),
+        faults=faults,
         random_state=_random_state(saved.get("np_random_state")),
     )
 
@@ -87,7 +89,7 @@ def _unsupported(feature: str) -> ValueError:
     return ValueError(f'{feature}, which the compiled engine lacks: use engine="flatland".')
 
 
-def _line(network: Network, number: int, saved: StandIn, rules: str) -> Line:
+def _line(network: Network, number: int, saved: StandIn, rules: str, delayed: bool) -> Line:
     if not _FEWEST_FIELDS <= len(saved.arguments) <= _MOST_FIELDS:
         age = "newer" if len(saved.arguments) > _MOST_FIELDS else "older"
         raise ValueError(f"its trains are from a Flatland {age} than those that can be read.")
@@ -107,6 +109,8 @@ def _line(network: Network, number: int, saved: StandIn, rules: str) -> Line:
         for index in range(1, len(groups) - 1)
     )
     target = nodes(_targets(agent["target"], groups[-1], rules))
+    if delayed and nodes(place for place in groups[-1] if place[1] is not None) - target:
+        raise _unsupported(f"train {number} can be delayed at a last waypoint that is no target")
     due = (_step(number, agent[name]) for name in ("earliest_departure", "latest_arrival"))
     return Line(node_of(network, *origin), target, next(due), next(due), speed, calls)
 
@@ -122,8 +126,10 @@ def _targets(target: Any, last_waypoint: list[tuple[Any, Any]], rules: str) -> A
 
 
 def _step(number: int, time: Any) -> int:
-    if time != int(time) or abs(time) >= 2**31:
-        raise _unsupported(f"train {number} has the time {time}, which is no 32-bit whole number")
+    if time is None or not abs(time) < 2**31:
+        raise ValueError(f"train {number} has the time {time}, which is no 32-bit number.")
+    if time != int(time):
+        raise _unsupported(f"train {number} has a time between two steps")
     return int(time)
 
 

@@ -141,7 +141,7 @@ def _vetted_effect(effect: dict[str, Any]) -> dict[str, Any]:
 def _not_listed(name: object) -> str:
     return (
         f"it names {str(name)[:200]!r}, which is no part of a known scenario and could run code. "
-        "The file is unsafe, or from a newer Flatland"
+        "The file is unsafe, or from an older or newer Flatland"
     )
 
 

@@ -199,6 +199,70 @@ def test_the_shield_lets_trains_meet_at_a_siding(railway, train, play):
 
 
 @pytest.mark.slow
+def test_after_a_restore_the_shield_does_not_repeat_its_last_admission():
+    class Told:
+        def reset(self, view, seed): ...
+        def act(self, observations, view):
+            return {"train_0": self.action}
+
+    env, policy = flatland_bridge.parallel_env(Recipe(trains=1, breakdown_rate=0)), Told()
+    shield, (observations, _) = flatland_bridge.Shield(policy), env.reset(seed=0)
+    shield.reset(env.view())
+    moved = 0
+    while env.agents:
+        snapshot, before = env.snapshot(), env.view().trains["node"][0]
+        for policy.action in (RailAction.FORWARD, RailAction.STOP, RailAction.FORWARD):
+            env.restore(snapshot)
+            env.step(shield.act(observations, env.view()))
+            assert policy.action != RailAction.STOP or env.view().trains["node"][0] == before
+        moved += env.view().trains["node"][0] != before
+    assert moved > 5
+
+
+def test_sipp_lns_takes_no_shield():
+    with pytest.raises(ValueError, match="needs no shield"):
+        flatland_bridge.Shield("sipp_lns")
+
+
+def test_a_refused_reset_changes_nothing(tmp_path):
+    envs = flatland_bridge.VectorShield(flatland_bridge.vector_env(2))
+    seen, _ = envs.reset(seed=1)
+    envs.save(tmp_path / "before.pkl")
+    for bad in ({"seed": [5, -1]}, {"options": {"settings": {"scenario": Recipe(trains=20)}}}):
+        with pytest.raises(ValueError, match=r"whole number|only shrink"):
+            envs.reset(**bad)
+    envs.save(tmp_path / "after.pkl")
+    assert (tmp_path / "before.pkl").read_bytes() == (tmp_path / "after.pkl").read_bytes()
+    assert (envs.observe()[0] == seen).all()
+
+
+def test_a_snapshot_keeps_its_resets_changes_and_needs_no_file(tmp_path):
+    flatland_bridge.parallel_env(Recipe(trains=3)).save(file := tmp_path / "three.pkl")
+    envs = flatland_bridge.vector_env(1)
+    envs.reset(seed=0, options={"settings": {"scenario": file}})
+    snapshot = pickle.loads(pickle.dumps(envs.snapshot()))
+    envs.reset(seed=5)
+    file.unlink()
+    flatland_bridge.vector_env(1).restore(snapshot)
+    envs.restore(snapshot)
+    while envs.final_metrics[0] is None:
+        envs.step(np.zeros(10, int))
+    assert len(envs.view().trains) == 3
+
+
+def test_without_departure_delays_breakdowns_last_alike_for_every_policy():
+    def repairs(action):
+        env = flatland_bridge.parallel_env(Recipe(breakdown_rate=0.01))
+        env.reset(seed=0)
+        for _ in range(60):  # an action that takes trains onto the map is followed by stops
+            waiting = env.view().trains["node"] < 0
+            env.step({a: action if w else 4 for a, w in zip(env.agents, waiting, strict=True)})
+            yield env.view().trains["broken_steps"].tolist()
+
+    assert list(repairs(0)) == (entered := list(repairs(2)))
+    assert np.any(entered)
+
+
 def test_the_adapters_drive_railways():
     ppo = pytest.importorskip("sb3_contrib").MaskablePPO
     check_env_specs = pytest.importorskip("torchrl.envs").check_env_specs

@@ -218,7 +218,7 @@ def _stacked(
 
 def _from_zero(axes: Axes) -> tuple[float, float]:
     """So that a small gap looks small. Nothing charted here is ever negative."""
-    top = 1.06 * axes.dataLim.ymax if axes.dataLim.ymax > 0 else 1
+    top = 1.06 * axes.dataLim.ymax if 0 < axes.dataLim.ymax < math.inf else 1
     return -0.02 * top, top
 
 

@@ -79,7 +79,9 @@ class Gallery:
                 policy: [estimate(summaries.one_shot_values(each[n], metric)) for n in fleets]
                 for policy, each in runs.items()
             }
-            figure = self._charts.curve("One-shot problems", ("robots", name), fleets, scores)
+            figure = charts.Charts(list(runs)).curve(
+                "One-shot problems", ("robots", name), fleets, scores
+            )
             yield self._keep(f"One-shot problems: {name} against robots", figure)
 
     def _curve(self, title: str, setting: str, metric: str, line: list[Ranking]) -> Picture:

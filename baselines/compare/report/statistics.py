@@ -91,7 +91,8 @@ def rank(
             sign * each.score.mean if each.score else math.inf,
         )
     )
-    reference = next((each for each in standings if each.policy == baseline), standings[0])
+    fit = (each for each in standings if each.policy == baseline and not each.objection)
+    reference = next(fit, standings[0])
     return [_judged(each, reference, metric, risk) for each in standings]
 
 
@@ -112,10 +113,10 @@ def _judged(standing: Standing, reference: Standing, metric: str, risk: float) -
     gaps = [row[metric] - theirs[row["seed"]] for row in shared if row.get(metric) is not None]
     difference = estimate(gaps, risk)
     if _solved(standing) != _solved(reference):
-        verdict = "solves more" if _solved(standing) > _solved(reference) else "solves fewer"
+        verdict = _by_problems_solved(standing, reference, risk)
     elif difference is None or difference.margin is None:
         verdict = "too few seeds"
-    elif _may_be_coincidence(gaps, list(theirs.values()), risk):
+    elif _may_be_coincidence(gaps, reference, metric, risk):
         return replace(standing, difference=Estimate(gaps[0], None), verdict="too few seeds")
     elif abs(difference.mean) <= difference.margin:
         verdict = UNCLEAR
@@ -124,28 +125,44 @@ def _judged(standing: Standing, reference: Standing, metric: str, risk: float) -
     return replace(standing, difference=difference, verdict=verdict)
 
 
-def _may_be_coincidence(gaps: Sequence[float], scores: Sequence[float], risk: float) -> bool:
+def _by_problems_solved(standing: Standing, reference: Standing, risk: float) -> str:
+    """The sign test, on the seeds that only one of them solves."""
+    from scipy import stats
+
+    ours, theirs = (
+        {row["seed"] for row in each.finished if row["solved"]} for each in (standing, reference)
+    )
+    if stats.binomtest(len(ours - theirs), len(ours ^ theirs)).pvalue > risk:
+        return UNCLEAR
+    return "solves more" if len(ours) > len(theirs) else "solves fewer"
+
+
+def _may_be_coincidence(gaps: list[float], reference: Standing, metric: str, risk: float) -> bool:
     """Counts can differ by the same gap on a few seeds, which gives an interval of no width.
 
     Only the sign test can judge those. Where the seed changes nothing, the gap is exact.
     """
     same_gap = gaps[0] != 0 and np.allclose(gaps, gaps[0], rtol=1e-9, atol=0)
-    return same_gap and len(set(scores)) > 1 and 2.0 ** (1 - len(gaps)) > risk
+    runs = {(row.get(metric), row.get("trajectory_hash")) for row in reference.finished}
+    return same_gap and len(runs) > 1 and 2.0 ** (1 - len(gaps)) > risk
 
 
 def mean_over_cases(shares: Sequence[Array]) -> tuple[Array, Array | None]:
     """From (policies, seeds) for each case: each policy's mean, and its (2, policies) interval.
 
-    The bootstrap is stratified: it draws seeds within each case, the same for every policy.
+    The bootstrap is stratified by case. It draws the same seeds for every policy and case, since a
+    seed brings the same orders to each. Its error is scaled as Student's: with few seeds,
+    percentiles would be far too close.
     """
     from scipy import stats
 
     def mean(*cases: Array, axis: int) -> Array:
         return np.mean([case.mean(axis) for case in cases], axis=0)
 
-    if shares[0].shape[1] < 2:
-        return mean(*shares, axis=-1), None
-    found = stats.bootstrap(
-        shares, mean, n_resamples=_RESAMPLES, batch=250, axis=-1, method="percentile", rng=0
-    )
-    return mean(*shares, axis=-1), np.array(found.confidence_interval)
+    means, seeds = mean(*shares, axis=-1), shares[0].shape[1]
+    if seeds < 2:
+        return means, None
+    drawn = {"n_resamples": _RESAMPLES, "batch": 250, "method": "percentile", "rng": 0}
+    error = stats.bootstrap(shares, mean, paired=True, axis=-1, **drawn).standard_error
+    margin = stats.t.isf(RISK / 2, seeds - 1) * error * math.sqrt(seeds / (seeds - 1))
+    return means, np.array([np.maximum(means - margin, 0), means + margin])

@@ -9,6 +9,7 @@ from baselines.compare.experiment.metrics import heading, is_cost
 from baselines.compare.report.findings import Findings, Ranking
 from baselines.compare.report.statistics import Row, estimate, mean_over_cases
 from baselines.compare.report.tables import Table, case_tables, interval, places, sweep_tables
+from warehouse_env.config.values import as_text
 from warehouse_env.support.jit import Array
 
 # What papers report of a set of one-shot problems: the metric, its name, and its decimals.
@@ -67,24 +68,37 @@ def _overall(findings: Findings) -> Iterator[Table]:
 
 
 def _shares(ranking: Ranking, policies: list[str], seeds: tuple[int, ...]) -> Array:
-    """(policies, seeds) Each run's result over the best mean. A cost counts by its inverse."""
-    merits, column = np.zeros((len(policies), len(seeds))), {s: i for i, s in enumerate(seeds)}
+    """(policies, seeds) Each run's result over the best mean. A cost counts as the share that
+    the seed's least cost is of it."""
+    values = np.full((len(policies), len(seeds)), np.nan)
     for each in ranking.standings:
         for row in each.finished if each.failed or not each.objection else ():
             if (value := row.get(ranking.metric)) is not None and row.get("solved") is not False:
-                merit = 1 / max(value, 1e-9) if is_cost(ranking.metric) else max(value, 0)
-                merits[policies.index(each.policy), column[row["seed"]]] = merit
+                values[policies.index(each.policy), seeds.index(row["seed"])] = value
+    if is_cost(ranking.metric):
+        least = np.fmin.reduce(values)
+        values = np.divide(least, values, out=(values == least) * 1.0, where=values > least)
+    merits = np.fmax(values, 0)
     return merits / (merits.mean(axis=1).max() or 1)
 
 
 def one_shot_set(findings: Findings) -> dict[str, dict[int, list[Row]]]:
-    """Each policy's one-shot runs by number of robots; nothing unless there are several cases."""
+    """One-shot runs by number of robots, for each policy at each value of other swept settings.
+
+    Nothing unless some of them span several cases.
+    """
     found: dict[str, dict[int, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    rows = [row for row in findings.rows if row.get("task") == "one_shot"]
-    if len({row["case"] for row in rows}) > 1:
-        for row in sorted(rows, key=lambda row: row["robots"]):
-            found[row["policy"]][row["robots"]].append(row)
-    return found
+    cases = defaultdict(set)
+    shots = zip(findings.rows, findings.runs, strict=True)
+    shots_by_fleet = sorted(
+        (each for each in shots if each[0].get("task") == "one_shot"),
+        key=lambda each: each[0]["robots"],
+    )
+    for row, run in shots_by_fleet:
+        rest = (f"{name}={as_text(v)}" for name, v in run.case.point.items() if name != "robots")
+        found[label := ", ".join([row["policy"], *rest])][row["robots"]].append(row)
+        cases[label].add(row["case"])
+    return found if any(len(names) > 1 for names in cases.values()) else {}
 
 
 def one_shot_values(rows: list[Row], metric: str) -> list[float]:

@@ -66,6 +66,7 @@ def case_tables(ranking: Ranking) -> list[Table]:
         verdicts.saturation(ranking),
         *map(verdicts.fallbacks, standings),
         *verdicts.interfaces(standings),
+        "± is a 95% interval, widened for a difference by the number of comparisons.",
         *(f"{heading(name).capitalize()} {sample[name]}." for name in labels),
     ]
     if (limit := standings[0].mean("free_flow")) is not None:
@@ -99,7 +100,10 @@ def sweep_tables(rankings: list[Ranking]) -> Iterator[Table]:
             rows.append([*point, *cells])
             if ranking.metric == metric and (remarks := _remarks(ranking)):
                 notes.append(f"At {', '.join(point)}: {'; '.join(remarks)}.")
-        note = "Means with 95% intervals. (-) is clearly worse than the reference, and (+) better."
+        note = (
+            "Means with 95% intervals. (-) is clearly worse than the baseline, or else than the"
+            " row's best, and (+) better."
+        )
         title, headings = f"{rankings[0].case.group}: {heading(metric)}", map(heading, swept)
         words = tuple(range(len(swept)))
         yield Table(title, [*headings, *policies], rows, " ".join([note, *notes]), words)

@@ -9,6 +9,8 @@ from baselines.compare.report.statistics import REFERENCE, UNCLEAR, Standing, es
 
 _NOTABLE_FALLBACKS = 0.05
 _DECAYED = 0.9  # the last quarter over the first
+_DOUBT = 0.3  # the most that a decay ratio's interval may excuse
+_FEW_HOME = 0.9
 _COUNTED = {"safety_stops": "safety stops", "starved": "robots starved", "deadlocked": "deadlocked"}
 _NAMED_CASES = 4
 _PHRASES = {
@@ -30,8 +32,13 @@ def troubles(standing: Standing) -> str:
     ]
     if frozen := sum(standing.values("frozen")):
         found.append(f"froze in {frozen} of {len(standing.finished)}")
+    if (home := standing.mean("delivered_share")) is not None and home < _FEW_HOME:
+        found.append(f"{home:.0%} of trains arrive")
     ratio = estimate(standing.values("decay_ratio"))
-    if ratio and ratio.mean + min(ratio.margin or 0.3, 0.3) < _DECAYED:
+    if (
+        ratio
+        and ratio.mean + min(_DOUBT if ratio.margin is None else ratio.margin, _DOUBT) < _DECAYED
+    ):
         found.append(f"decays to {ratio.mean:.0%}")
     return ", ".join(found)
 
@@ -43,18 +50,18 @@ def named(standing: Standing) -> str:
 def verdict(ranking: Ranking) -> str:
     """The case in a sentence."""
     reference = next((each for each in ranking.standings if each.verdict == REFERENCE), None)
+    objections = "; ".join(
+        f"{each.policy}: {each.objection}" for each in ranking.standings if each.objection
+    )
     if reference is None:
-        objections = (
-            f"{each.policy}: {each.objection}" for each in ranking.standings if each.objection
-        )
-        return f"No verdict ({'; '.join(objections)})."
+        return f"No verdict ({objections})."
     groups = defaultdict(list)
     for each in ranking.standings:
         groups[each.verdict].append(named(each))
     parts = [f"{words} {', '.join(groups[key])}" for key, words in _PHRASES.items() if groups[key]]
-    seeds = len(reference.finished)
-    over = f"Over {seeds} seed{'s' * (seeds != 1)}"
-    return f"{over}, {named(reference)} {'; '.join(parts)}." if parts else f"{over}."
+    seeds, found = len(reference.finished), "; ".join(parts) or "has no rival"
+    over = f"Over {seeds} seed{'s' * (seeds != 1)}, {named(reference)} {found}."
+    return f"{over} Not compared: {objections}." if objections else over
 
 
 def saturation(ranking: Ranking) -> str:
@@ -113,10 +120,17 @@ def _outcome(ranking: Ranking) -> str:
     if first.verdict != REFERENCE:
         clear = first.verdict in ("better", "solves more")
         return f"{first.policy} {'beats' if clear else 'does not clearly beat'} the baseline"
-    level = [each.policy for each in others if each.verdict in (UNCLEAR, "too few seeds")]
+    if all(each.objection for each in others):
+        return f"{first.policy} has no rival"
+    level = [each for each in others if each.verdict in (UNCLEAR, "too few seeds")]
     if level:
-        return f"{', '.join([first.policy, *level[:-1]])} and {level[-1]} lead, too close to tell,"
+        return f"{first.policy} leads, but cannot be told from {', '.join(map(_flagged, level))},"
     return f"{first.policy} is best"
+
+
+def _flagged(standing: Standing) -> str:
+    """Without figures, so that cases with the same outcome are listed together."""
+    return standing.policy + " (which has trouble)" * bool(troubles(standing))
 
 
 def _listed(rankings: list[Ranking], of: int) -> str:

@@ -215,11 +215,13 @@ byId("pick").max = fleet - 1;
 byId("pick").oninput = ({ target }) =>
   target.value && target.validity.valid ? follow(target.valueAsNumber) : update({ chosen: null });
 byId("next-trouble").hidden = !troubles.length;
-// Space always plays, whichever button was pressed last. Enter presses a button.
+// Space always plays, whichever control was used last. Enter presses a button.
+const editing = new Set(["0", "arrowleft", "arrowright", "home", "end"]);
 document.onkeydown = document.onkeyup = (event) => {
   const key = event.key.toLowerCase();
-  const typed = event.target.matches(key === " " ? "select, [type=checkbox]" : "select, #pick");
-  if (typed || event.ctrlKey || event.metaKey || !Object.hasOwn(keys, key)) return;
+  const typed = editing.has(key) && event.target.matches("select, #pick");
+  const browsers = event.metaKey || event.ctrlKey !== event.altKey; // both together are AltGr
+  if (typed || browsers || !Object.hasOwn(keys, key)) return;
   event.preventDefault();
   if (event.type === "keydown") keys[key]();
 };

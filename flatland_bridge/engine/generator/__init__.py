@@ -29,10 +29,10 @@ def generate(recipe: Recipe, seed: int) -> Scenario:
         network = build_network(grid, level_free)
         if (drawn := draw_lines(network, cities, recipe, rng)) is None:
             continue
-        faults = (
-            Fault(recipe.departure_delay_rate, *DELAY_STEPS, only_at_stops=True),
-            Fault(recipe.breakdown_rate, *BREAKDOWN_STEPS),
-        )
+        delays = Fault(recipe.departure_delay_rate, *DELAY_STEPS, only_at_stops=True)
+        breakdowns = Fault(recipe.breakdown_rate, *BREAKDOWN_STEPS)
+        # Even at rate 0, delays would make the lengths of breakdowns depend on the policy.
+        faults = (delays, breakdowns) if delays.rate else (breakdowns,)
         timetable = timetable_of(network, drawn[0])
         return Scenario(grid, level_free, network, timetable, drawn[1], faults, seeded_state(seed))
     raise ValueError(f"No track fits between these cities on a map of size {recipe.size}.")

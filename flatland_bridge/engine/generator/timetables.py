@@ -38,14 +38,17 @@ def draw_lines(
         for city, n, origin in zip(visited[:, -1], picks[1], origins, strict=True)
     ]
 
-    # At half of the stops any platform will do, and at the others only one.
+    # At half of the stops any platform will do, and at the others only one. None is the train's
+    # target, where it would leave the map.
     choices = rng.integers(-(1 << 30), 1 << 30, (recipe.trains, recipe.stops)).tolist()
     stops = [
         [
-            stations[city] if n < 0 else _picked(cells[city], n)
+            stations[city] - target
+            if n < 0
+            else _picked([c for c in cells[city] if c != target], n)
             for city, n in zip(*pair, strict=True)
         ]
-        for pair in zip(visited[:, 1:-1], choices, strict=True)
+        for target, *pair in zip(targets, visited[:, 1:-1], choices, strict=True)
     ]
 
     places: dict[frozenset[int], int] = {}

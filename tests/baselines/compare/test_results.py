@@ -107,6 +107,26 @@ def test_the_conclusion_names_the_winner_of_each_case():
     assert results.comparisons == 2
 
 
+def test_a_report_is_written_though_nothing_can_be_charted(tmp_path):
+    asked = {
+        "policies": ["pibt", "random"],
+        "scenarios": ["one_shot"],
+        "sweep": {"robots": [9, 20]},
+    }
+    results = results_of(1, {"max_cycles": 2}, **asked)
+    results.save(tmp_path)
+    assert verdicts.conclusion(results).startswith("No policy gets a verdict")
+    assert "solves none" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_verdict_names_the_policy_that_could_not_be_compared():
+    policies = ["lacam(improve=False)", "random"]
+    results = results_of(
+        2, {"max_cycles": 99, "robots": 9}, policies=policies, scenarios=["one_shot"]
+    )
+    assert verdicts.conclusion(results).endswith("no rival. Not compared: random: solves none.")
+
+
 def test_a_set_of_one_shot_problems_is_summed_up_by_fleet_size(tmp_path):
     problems = [
         {"name": f"map {n}", "scenario": "one_shot", "map": f"random(seed={n})"} for n in (1, 2)

@@ -56,6 +56,8 @@ def test_the_same_gap_on_every_seed_is_judged_by_the_sign_test(seeds):
 
 def test_a_gap_is_exact_where_the_seed_changes_nothing():
     assert rank(rows("a", [9, 9]) + rows("b", [8, 8]), "score")[1].verdict == "worse"
+    differing = [row | {"trajectory_hash": row["seed"]} for row in rows("a", [9, 9])]
+    assert rank(differing + rows("b", [8, 8]), "score")[1].verdict == "too few seeds"
 
 
 def test_failing_on_the_hard_days_cannot_win():
@@ -73,6 +75,18 @@ def test_costs_rank_upwards_but_only_among_those_that_solve():
     ]
 
 
+@pytest.mark.parametrize(("missed", "verdict"), [(1, "no clear difference"), (7, "solves fewer")])
+def test_solving_fewer_needs_more_than_chance(missed, verdict):
+    runs = rows("a", range(10), solved=True)
+    runs += [row | {"solved": row["seed"] >= missed} for row in rows("b", range(10))]
+    assert rank(runs, "sum_of_costs")[1].verdict == verdict
+
+
+def test_a_baseline_that_failed_is_no_reference():
+    runs = rows("flaky", [900, None, 900]) + rows("sound", [1, 2, 3])
+    assert verdicts(rank(runs, "score", "flaky"))[0] == ("sound", "reference")
+
+
 def test_equal_policies_seldom_get_a_verdict_however_many_they_are():
     rng, names = np.random.default_rng(0), list("abcdefgh")
     errors = {0.05: 0, 0.05 / comparisons(names, None): 0}
@@ -85,10 +99,12 @@ def test_equal_policies_seldom_get_a_verdict_however_many_they_are():
     assert comparisons(names, "a") == 7
 
 
-def test_the_bootstrap_draws_within_each_case():
-    rng = np.random.default_rng(0)
-    cases = [level + rng.normal(0, 0.1, (2, 50)) * [[1], [0]] for level in (0.2, 0.5, 2)]
-    means, (low, high) = mean_over_cases(cases)
-    error = np.sqrt(sum(case[0].var() / 50 for case in cases)) / 3
-    assert (high - low).tolist() == pytest.approx([2 * 1.96 * error, 0], rel=0.1)
-    assert means[1] == pytest.approx(0.9)
+@pytest.mark.parametrize("shared", [0, 1])
+def test_the_interval_over_cases_covers_the_truth_with_few_seeds(shared):
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(10):  # each with 40 policies
+        luck = shared * rng.normal(0, 0.1, (40, 5))
+        cases = [level + luck + rng.normal(0, 0.05, (40, 5)) for level in (0.2, 0.5, 2)]
+        _, (low, high) = mean_over_cases(cases)
+        covered += np.sum((low < 0.9) & (high > 0.9))
+    assert 0.92 < covered / 400 < 0.98

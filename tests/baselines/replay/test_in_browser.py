@@ -148,6 +148,16 @@ def test_the_report_leads_from_a_frozen_run_to_its_cause(tmp_path, visit, monkey
     assert chosen_in_the_middle(page)
 
 
+def test_keys_work_whichever_control_has_the_focus(player):
+    player.click("#goals")
+    player.keyboard.press(" ")
+    assert not player.is_checked("#goals")
+    player.locator("#pick").press_sequentially("0")
+    assert player.is_checked("#follow")
+    player.keyboard.press("Escape")
+    assert player.input_value("#pick") == ""
+
+
 def test_the_keyboard_does_everything(player):
     whole, press = picture(player), player.keyboard.press
     press("+")

@@ -31,6 +31,8 @@ def test_every_train_can_call_at_its_stops_and_arrive_in_time(seed):
         cells = csgraph.dijkstra(graph, indices=service.origin)
         for place in (*stops["place"][service.first_stop : service.end_stop], service.target):
             assert distances[place, service.origin] == cells[distances[place] == 0].min() < np.inf
+        called = distances[stops["place"][service.first_stop : service.end_stop]] == 0
+        assert not (called & (distances[service.target] == 0)).any()  # it would leave the map
         running = distances[service.target, service.origin] * service.cell_length / service.speed
         assert 0 < running < service.latest_arrival - service.earliest_departure
         assert service.latest_arrival <= max_steps
