@@ -9,7 +9,8 @@ from flatland_bridge.settings import FIRST_VERSION
 
 if TYPE_CHECKING:
     from flatland_bridge.env import RailParallelEnv
-    from flatland_bridge.shield import Shield, VectorShield
+    from flatland_bridge.shield import RailShield as Shield
+    from flatland_bridge.shield import RailVectorShield as VectorShield
     from flatland_bridge.vector import RailVectorEnv
 
 __all__ = ["ENV_ID", "Shield", "VectorShield", "parallel_env", "require_flatland", "vector_env"]
@@ -36,7 +37,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'flatland_bridge' has no attribute {name!r}")
     from flatland_bridge import shield
 
-    return getattr(shield, name)
+    return getattr(shield, f"Rail{name}")
 
 
 def _first_version(**settings: Any) -> RailParallelEnv:

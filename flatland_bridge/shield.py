@@ -13,7 +13,7 @@ from flatland_bridge.policies import SippLnsPolicy
 from flatland_bridge.vector import RailVectorEnv
 
 
-class Shield:
+class RailShield:
     """A rail policy, with each move refused that could end in deadlock.
 
     A refused train takes its other branch, if it has one and that is safe, or else stops.
@@ -49,7 +49,7 @@ class Shield:
         return {**own, **self._interlocking.counters()}
 
 
-class VectorShield(VectorWrapper):
+class RailVectorShield(VectorWrapper):
     """The same for training: `step` passes each railway's actions through a shield."""
 
     def __init__(self, envs: Any) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from flatland_bridge.engine.dice import seeded_state
 from flatland_bridge.engine.episode import CompiledEpisode, RailEpisode
 from flatland_bridge.engine.generator import generate
-from flatland_bridge.engine.scenario import Scenario, hazards_of
+from flatland_bridge.engine.scenario import RailScenario, hazards_of
 from flatland_bridge.official.installed import SUPPORTED, keeping_random_state, require_flatland
 from flatland_bridge.official.loading import scenario_of
 from flatland_bridge.official.saving import scenario_bytes
@@ -37,7 +37,7 @@ class EpisodeSource:
                     f"rules is {settings.rules}, but Flatland {self.rules} is installed."
                 )
         self._file = read_file(self.origin) if isinstance(self.origin, Path) else None
-        self._scenarios: dict[int | None, Scenario] = {}
+        self._scenarios: dict[int | None, RailScenario] = {}
         self._loaded: dict[int | None, Any] = {}
 
     def episode(self, seed: int) -> RailEpisode:
@@ -53,7 +53,7 @@ class EpisodeSource:
         with self._naming_the_cause():  # copying visits parts of a file that loading did not
             return FlatlandEpisode(self._loaded[map_seed], seed)
 
-    def scenario(self, seed: int) -> Scenario:
+    def scenario(self, seed: int) -> RailScenario:
         """With the malfunctions of this seed's episode as its own."""
         if (map_seed := self._map_seed(seed)) not in self._scenarios:
             self._scenarios = {map_seed: self._build(map_seed)}
@@ -68,7 +68,7 @@ class EpisodeSource:
             return None
         return seed % 2**32 if self.settings.map_seed is None else self.settings.map_seed
 
-    def _build(self, map_seed: int | None) -> Scenario:
+    def _build(self, map_seed: int | None) -> RailScenario:
         if isinstance(self.origin, Recipe) and self.settings.generator == "fleetgym":
             return generate(self.origin, map_seed or 0)
         saved = unpickle(self._content(map_seed), self.name)

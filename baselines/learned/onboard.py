@@ -20,7 +20,7 @@ from warehouse_env.layout.grid import NOWHERE
 from warehouse_env.support.jit import Array
 
 _LOAD = 2
-_PATIENCE = 10  # steps without progress, after which it does as `right_of_way` does
+_PATIENCE = 30  # steps without progress, after which it does as `right_of_way` does
 _ONLY = np.eye(5, dtype=bool)
 _FIRST_SIZE = surroundings.SIZE + LOCAL_SIZE
 

@@ -5,7 +5,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from flatland_bridge.engine.dice import new_dice
-from flatland_bridge.engine.scenario import Scenario, opening_view
+from flatland_bridge.engine.scenario import RailScenario, opening_view
 from flatland_bridge.engine.scoring import KINDS, metrics_of, new_books
 from flatland_bridge.engine.step import CLOCK, NO_TRAIN, RESOURCE, WISH, Railway, take_step
 from flatland_bridge.engine.view import RailView, penalties_of
@@ -31,7 +31,7 @@ class RailEpisode(Protocol):
 
 
 class CompiledEpisode:
-    def __init__(self, scenario: Scenario, rules: str) -> None:
+    def __init__(self, scenario: RailScenario, rules: str) -> None:
         """The scenario's `random_state` decides the malfunctions."""
         assert scenario.random_state is not None
         _, _, network, timetable, max_steps, faults, _ = scenario
@@ -97,7 +97,7 @@ def _read_only(array: Array) -> Array:
     return shown
 
 
-def _thawed(scenario: Scenario, rules: str) -> CompiledEpisode:
+def _thawed(scenario: RailScenario, rules: str) -> CompiledEpisode:
     """Pickling makes arrays writable."""
     network, timetable = _frozen_parts(scenario.network), _frozen_parts(scenario.timetable)
     return CompiledEpisode(scenario._replace(network=network, timetable=timetable), rules)

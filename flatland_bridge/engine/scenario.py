@@ -60,7 +60,7 @@ class Fault(NamedTuple):
         return float(1 - np.exp(-self.rate)) if self.rate > 0 else 0.0
 
 
-class Scenario(NamedTuple):
+class RailScenario(NamedTuple):
     grid: Array  # (rows, columns) uint16, in Flatland's encoding
     level_free: frozenset[tuple[int, int]]
     network: Network

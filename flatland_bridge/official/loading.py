@@ -1,4 +1,4 @@
-"""From a file's saved state to a `Scenario`, with no need of Flatland."""
+"""From a file's saved state to a `RailScenario`, with no need of Flatland."""
 
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
@@ -13,8 +13,8 @@ from flatland_bridge.engine.scenario import (
     Call,
     Fault,
     Line,
+    RailScenario,
     RandomState,
-    Scenario,
     node_of,
     timetable_of,
 )
@@ -59,7 +59,7 @@ def check_state(saved: Mapping[str, Any], cells: int) -> None:
         raise ValueError(f"{trains:,} trains times {cells:,} cells is over {MAX_TRAIN_CELLS:,}.")
 
 
-def scenario_of(saved: Mapping[str, Any], rules: str) -> Scenario:
+def scenario_of(saved: Mapping[str, Any], rules: str) -> RailScenario:
     grid = np.asarray(saved["grid"], np.int64).astype(np.uint16)
     check_state(saved, int(np.count_nonzero(grid)))
     level_free = frozenset((int(r), int(c)) for r, c in saved.get("level_free_positions") or ())
@@ -67,7 +67,7 @@ def scenario_of(saved: Mapping[str, Any], rules: str) -> Scenario:
     faults = tuple(_faults(saved))
     delayed = any(fault.only_at_stops for fault in faults)
     lines = [_line(network, n, agent, rules, delayed) for n, agent in enumerate(saved["agents"])]
-    return Scenario(
+    return RailScenario(
         grid=grid,
         level_free=level_free,
         network=network,

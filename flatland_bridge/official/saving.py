@@ -1,4 +1,4 @@
-"""A `Scenario` as a file that Flatland 4.2.6 and 4.3.0 both load."""
+"""A `RailScenario` as a file that Flatland 4.2.6 and 4.3.0 both load."""
 
 import io
 import pickle
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from flatland_bridge.engine.scenario import Fault, RandomState, Scenario
+from flatland_bridge.engine.scenario import Fault, RailScenario, RandomState
 from flatland_bridge.official.loading import AGENT_FIELDS
 from flatland_bridge.official.unpickling import (
     BREAKDOWNS,
@@ -21,7 +21,7 @@ from flatland_bridge.official.unpickling import (
 _PARTS = "flatland.envs.step_utils."
 
 
-def scenario_bytes(scenario: Scenario) -> bytes:
+def scenario_bytes(scenario: RailScenario) -> bytes:
     trains = range(len(scenario.timetable.services))
     effects = {"cls": EFFECT_LIST, "specs": {"args": list(map(_effect, scenario.faults))}}
     saved = {
@@ -52,7 +52,7 @@ class _Pickler(pickle._Pickler):
             super().save_global(kind, name)  # type: ignore[misc]
 
 
-def _agent(scenario: Scenario, number: int) -> StandIn:
+def _agent(scenario: RailScenario, number: int) -> StandIn:
     timetable, nodes = scenario.timetable, scenario.network.nodes
     origin, target, departure, due, speed, length, first, end = timetable.services[number].item()
     stops = timetable.stops[first:end]

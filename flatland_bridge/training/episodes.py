@@ -17,11 +17,10 @@ from flatland_bridge.observations.forecast import NONE
 from warehouse_env.support.jit import Array, kernel, records
 
 # Costs are shares of the step limit, as in the score. Training pays more beside the reward's own.
-_STRANDED = 1.0  # for not arriving
+_STRANDED = 0.5  # for not arriving
 _HASTE = 0.1  # a step of arriving later, however early
 _IN_THE_WAY = 0.6  # a step of standing on the map
-_BLAME = 1.0  # of a halt's price, for the train that caused it, if that one set out later
-_LEAST_BLAME = 40.0  # where a halt is free, it still costs time
+_BLAME = 0.7  # of a halt's price, for the train that caused it, if that one set out later
 _DEBT = records(paid=np.float64, blame=np.float64, set_out=np.int64, moved=np.bool_)
 
 
@@ -132,7 +131,7 @@ def _note_payments(moment: _Moment, debts: Array) -> None:
         debt.set_out = debt.set_out or step * (train.node != NO_NODE)
         halted = debt.moved and train.state == State.STOPPED and not over
         if halted and blocker != NONE and debts[blocker].set_out > debt.set_out:
-            debts[blocker].blame += _BLAME * max(-rewards[number], _LEAST_BLAME)
+            debts[blocker].blame -= _BLAME * rewards[number]
         debt.blame += _IN_THE_WAY * (train.state == State.STOPPED)
         debt.moved = train.state == State.MOVING
 

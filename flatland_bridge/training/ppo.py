@@ -22,10 +22,10 @@ from flatland_bridge.training.episodes import Experience, play
 from flatland_bridge.training.split import draw_recipe
 from warehouse_env.support.jit import Array
 
-_FREE_BRAKES = 0.33  # the share of railways priced as Flatland 4.3.0 does; the rest as 4.2.6
-_TRACE = 0.9  # GAE's lambda, a decision. Nothing is discounted.
+_RULES = "4.2.6"  # where braking is free, trains learn to dawdle until they miss the end
+_TRACE = 0.8  # GAE's lambda, a decision. Nothing is discounted.
 _EPOCHS, _BATCH = 3, 1024
-_RATE, _DOUBT = 1e-3, 0.001  # both fall evenly to 0
+_RATE, _DOUBT = 1e-3, 0.003  # both fall evenly to 0
 # The first score of any branch, for a moving train and for any other. Halts at random teach little,
 # and so does one wait by a train that would set out at its next chance anyway.
 _KEEN, _SHY = 3.0, -1.5
@@ -35,7 +35,7 @@ class RailRecipe(TrainingRecipe):
     name = NAME
     observation = OBSERVATION
     widths = (96, 64, 1)
-    rounds = 500
+    rounds = 400
     plotted = "score"
     railways = 24  # in a round
 
@@ -54,9 +54,9 @@ class RailRecipe(TrainingRecipe):
         episodes = [
             CompiledEpisode(
                 generate(draw_recipe(rng), int(rng.integers(FIRST_SEED, 2**62))),
-                "4.3.0" if index < _FREE_BRAKES * self.railways else "4.2.6",
+                _RULES,
             )
-            for index in range(self.railways)
+            for _ in range(self.railways)
         ]
         experience = play(episodes, self.model(), rng)
         self._learn(experience, 1 - done)

@@ -8,7 +8,7 @@ from flatland_bridge.settings import RailSettings, Recipe
 
 _SHAPES = ((30, 2), (40, 4), (50, 3), (60, 6), (70, 4), (70, 8), (90, 5), (90, 12))  # size, cities
 _TRACKS = ((1, 1), (2, 2), (1, 2), (2, 1), (2, 3))  # between cities, and pairs within one
-_TRAINS = 12, 36
+_TRAINS = 8, 31
 _BREAKDOWN_RATES = (0, 1 / 1000, 1 / 1000, 1 / 400)
 
 

@@ -7,14 +7,14 @@ from flatland_bridge.engine.generator.cities import place_cities, plan_links
 from flatland_bridge.engine.generator.timetables import draw_lines
 from flatland_bridge.engine.generator.track import CROSSING, lay_track, to_grid
 from flatland_bridge.engine.network import build_network
-from flatland_bridge.engine.scenario import Fault, Scenario, timetable_of
+from flatland_bridge.engine.scenario import Fault, RailScenario, timetable_of
 from flatland_bridge.settings import BREAKDOWN_STEPS, DELAY_STEPS, Recipe
 
 _ATTEMPTS = 40
 _LEVEL_FREE = 0.5  # of the crossings between cities
 
 
-def generate(recipe: Recipe, seed: int) -> Scenario:
+def generate(recipe: Recipe, seed: int) -> RailScenario:
     rng = np.random.default_rng(seed)
     for attempt in range(_ATTEMPTS):
         # If the track does not fit, the cities shrink, and then become fewer.
@@ -34,5 +34,7 @@ def generate(recipe: Recipe, seed: int) -> Scenario:
         # Even at rate 0, delays would make the lengths of breakdowns depend on the policy.
         faults = (delays, breakdowns) if delays.rate else (breakdowns,)
         timetable = timetable_of(network, drawn[0])
-        return Scenario(grid, level_free, network, timetable, drawn[1], faults, seeded_state(seed))
+        return RailScenario(
+            grid, level_free, network, timetable, drawn[1], faults, seeded_state(seed)
+        )
     raise ValueError(f"No track fits between these cities on a map of size {recipe.size}.")

@@ -79,7 +79,7 @@ def test_each_kind_of_failure_costs_only_its_own_run(here):
     assert "process died" in errors["Crashes", 1]
     assert "time limit of 2 s" in errors["Hangs", 1]
     assert [row["policy_calm"] for row in saved_rows()] == ["7", ""] * 5 + ["7", "7"]
-    assert str(results).count("1 of 2 runs failed") == 5
+    assert str(results).count("| 1 of 2 runs failed |") == 5
     assert all(
         "in fail" in path.read_text() or "action space" in path.read_text()
         for path in Path("out/failures").iterdir()
