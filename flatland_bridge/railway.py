@@ -61,8 +61,8 @@ class RailwayInPlay:
         self.episode.advance(actions, rewards)
         self._shape(rewards)
 
-    def observe(self, sheets: Sheets) -> None:
-        self._observer.fill(self.episode, self._always, sheets)
+    def observe(self, sheets: Sheets, first_row: int = 0) -> None:
+        self._observer.fill(self.episode, self._always, sheets, first_row)
 
     def metrics(self) -> dict[str, Any]:
         if not self.started:

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from flatland_bridge.engine.episode import RailEpisode
 from flatland_bridge.engine.view import RailAction, RailView, State
-from flatland_bridge.observations import FEATURES, Sheets, new_sheets
+from flatland_bridge.observations import FEATURES, new_sheets
 from flatland_bridge.railway import RailwayInPlay
 from flatland_bridge.settings import RailSettings
 from flatland_bridge.sources import Draw, EpisodeSource, changes_in
@@ -102,8 +102,7 @@ class RailVectorEnv(FleetVectorEnv):
             raise ValueError("There is no episode yet: call reset() first.")
         sheets = rows, own, _, masks, required = new_sheets(self.num_envs)
         for first, railway in zip(range(0, self.num_envs, self.trains), self._all, strict=True):
-            # Slices that run to the end: a kernel writes only as many rows as there are trains.
-            railway.observe(Sheets(*[part[first:] for part in sheets]))
+            railway.observe(sheets, first)
             if (trains := len(railway.episode.trains)) < self.trains:
                 absent = slice(first + trains, first + self.trains)
                 own["done"][absent] = masks[absent, RailAction.NOTHING] = 1

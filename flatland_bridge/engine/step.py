@@ -40,8 +40,9 @@ class Railway(NamedTuple):
 
 
 @kernel
-def take_step(railway: Railway, dice: Dice, books: Books, actions: Array, rewards: Array) -> bool:
+def take_step(held: list[tuple[Railway, Dice, Books]], actions: Array, rewards: Array) -> bool:
     """Fills `rewards`. Returns whether the episode is over."""
+    railway, dice, books = held[0]
     clock, trains = railway.clock[0], railway.trains
     clock.step += 1
     _strike(railway, dice, books)

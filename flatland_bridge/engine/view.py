@@ -128,7 +128,9 @@ def shortest_turn(network: Network, timetable: Timetable, service: Record, node:
 @inlined
 def steps_to_cover(service: Record, cells: int, progress: int) -> int:
     """Moving steps until a train that is `progress` into a cell has left `cells` cells."""
-    return (cells * service.cell_length - progress + service.speed - 1) // service.speed
+    left = cells * service.cell_length - progress
+    # Most speeds are 1 / n, and dividing is slow.
+    return left if service.speed == 1 else (left + service.speed - 1) // service.speed
 
 
 @inlined

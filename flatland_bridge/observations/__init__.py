@@ -27,13 +27,24 @@ from flatland_bridge.observations.forecast import (
     is_oncoming,
     new_forecast,
     onward,
+    present_passage,
     resource_of,
 )
-from warehouse_env.support.jit import Array, Record, inlined, kernel, records, routine
+from warehouse_env.support.jit import (
+    Array,
+    Record,
+    choose,
+    held,
+    inlined,
+    kernel,
+    records,
+    unsigned,
+)
 
 LONG = 256  # the steps, or cells, at which a far quantity saturates
 _SHORT = 64  # the same for a repair or a detour
 _HALF_NEAR = 8
+_NO_GAP = 1 << 40
 
 __all__ = ["BRANCH_FEATURES", "FEATURES", "OWN_FEATURES", "RailObserver", "named", "observe"]
 
@@ -44,24 +55,23 @@ _OWN_COUNT = len(OWN_FEATURES)
 
 
 class _Scene(NamedTuple):
-    network: Network
-    timetable: Timetable
     trains: Array
     served: Array
+    network: Network
+    timetable: Timetable
     max_steps: int
     brake: float
     forecast: Forecast
     scratch: Scratch
     run: Array  # (1,) RUN, of the train being described
     taken: Array  # (resources,) scratch
-    clock: Array  # (1,) the step
 
 
 class _Place(NamedTuple):
     """A cell of the branch that is being followed."""
 
     cells: int  # past the next one
-    enter: int  # steps from now
+    enter: int  # a step
     leave: int
     switches: int  # passed on the way to it
     refuges: int
@@ -76,8 +86,8 @@ class RailObserver:
     """
 
     def __init__(self, view: RailView) -> None:
-        self.timetable, network = view.timetable, view.network
-        self._scene = _Scene(
+        self.timetable, self._view, network = view.timetable, view, view.network
+        scene = _Scene(
             network=network,
             timetable=view.timetable,
             trains=view.trains,
@@ -88,17 +98,18 @@ class RailObserver:
             scratch=new_scratch(network),
             run=np.zeros(1, RUN),
             taken=np.zeros(network.resources, np.bool_),
-            clock=np.zeros(1, np.int64),
         )
+        self._lasting = held(scene[2:])
 
-    def fill(self, now: Any, always: bool, out: Sheets) -> None:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RailObserver, (self._view,)
+
+    def fill(self, now: Any, always: bool, out: Sheets, first_row: int = 0) -> None:
         """Write into zeros. `now` has the `trains`, `served` and `step` of a view.
 
         Unless `always`, only trains with a decision to make get what lies ahead of them.
         """
-        if now.trains is not self._scene.trains:
-            self._scene = self._scene._replace(trains=now.trains, served=now.served)
-        _observe(self._scene, now.step, always, *out)
+        _observe(self._lasting, now.trains, now.served, now.step, always, first_row, *out)
 
 
 class Sheets(NamedTuple):
@@ -132,20 +143,37 @@ def named(rows: Array) -> tuple[Array, Array]:
 
 @kernel
 def _observe(
-    scene: _Scene,
+    lasting: list[Any],
+    trains: Array,
+    served: Array,
     step: int,
     always: bool,
+    first_row: int,
     rows: Array,
     own: Array,
     branches: Array,
     masks: Array,
     required: Array,
 ) -> None:
+    scene = _Scene(trains, served, *lasting[0])
+    sheets = Sheets(
+        rows[first_row:],
+        own[first_row:],
+        branches[first_row:],
+        masks[first_row:],
+        required[first_row:],
+    )
+    _fill(scene, step, always, sheets)
+
+
+@inlined
+def _fill(scene: _Scene, step: int, always: bool, sheets: Sheets) -> None:
+    rows, own, branches, masks, required = sheets
     network, timetable, trains, run = scene.network, scene.timetable, scene.trains, scene.run[0]
-    scene.clock[0] = step
+    run.now = step
     deciding = find_decisions(network, timetable, trains, scene.served, step, scene.taken, required)
     if always or deciding:
-        foresee(network, timetable, trains, scene.forecast)
+        foresee(network, timetable, trains, step, scene.forecast)
     for number, train in enumerate(trains):
         masks[number, RailAction.NOTHING.value] = 1
         if train.state == State.DONE:
@@ -157,7 +185,7 @@ def _observe(
             rows[number, index] = min(max(rows[number, index], -1), 1)
 
 
-@routine
+@inlined
 def _describe(
     scene: _Scene, run: Record, in_full: bool, mine: Record, branches: Array, mask: Array
 ) -> None:
@@ -165,20 +193,20 @@ def _describe(
     train, service = scene.trains[run.train], timetable.services[run.train]
     distances, on_map = timetable.distances[service.target], train.node != NO_NODE
     node = train.node if on_map else service.origin
-    held = steps_held(service, train, scene.clock[0])
+    wait = steps_held(service, train, run.now)
     run.came, run.progress = resource_of(network, train.node), train.progress
-    run.delay = held + (not on_map)
-    mine.held = held / _SHORT
+    run.start = run.now + wait + (not on_map)
+    mine.held = wait / _SHORT
     _describe_own(scene, run, node, mine)
     if in_full:
         _look_behind(scene, run, node, mine)
 
-    mask[RailAction.STOP.value] = on_map and held == 0 and not network.nodes[node].must_turn
+    mask[RailAction.STOP.value] = on_map and wait == 0 and not network.nodes[node].must_turn
     for turn in range(3):
         ahead, branch = network.moves[node, turn], branches[turn]
         if ahead == NO_NODE:
             continue
-        mask[RailAction.LEFT.value + turn] = held == 0
+        mask[RailAction.LEFT.value + turn] = wait == 0
         run.first = ahead if on_map else node
         chosen = on_map or turn == shortest_turn(network, timetable, service, node)
         if in_full and chosen and distances[run.first] < UNREACHABLE:
@@ -193,13 +221,13 @@ def _describe(
 def _describe_own(scene: _Scene, run: Record, node: int, mine: Record) -> None:
     network, timetable = scene.network, scene.timetable
     train, service = scene.trains[run.train], timetable.services[run.train]
-    on_map, start = train.node != NO_NODE, scene.clock[0] + run.delay
+    on_map, start = train.node != NO_NODE, run.start
     distance = timetable.distances[service.target, node]
     arrival = start + steps_to_cover(service, distance, train.progress)
     mine.off_map = not on_map
     mine.moving = train.state == State.MOVING
     mine.standing = on_map and train.state != State.MOVING
-    mine.waited = on_map * (scene.clock[0] - train.entered) / LONG
+    mine.waited = on_map * (run.now - train.entered) / LONG
     mine.speed = service.speed / service.cell_length
     mine.at_exit = not on_map or steps_to_cover(service, 1, train.progress) == 1
     mine.at_junction = network.nodes[node].junction
@@ -228,42 +256,52 @@ def _look_behind(scene: _Scene, run: Record, node: int, mine: Record) -> None:
         if passage.train == run.train:
             continue
         if is_oncoming(passage, NONE, ahead):
-            mine.in_the_way = max(mine.in_the_way, _nearness(passage.enter))
+            mine.in_the_way = max(mine.in_the_way, _nearness(passage.enter - run.now))
         else:
-            mine.follower = max(mine.follower, _nearness(passage.enter))
+            mine.follower = max(mine.follower, _nearness(passage.enter - run.now))
 
 
 @inlined
 def _look_along(scene: _Scene, run: Record, branch: Record) -> None:
     network, forecast, service = scene.network, scene.forecast, scene.timetable.services[run.train]
-    node, came, enter = run.first, run.came, due_at(service, run, 0)
+    node, came, enter, own, now = run.first, run.came, due_at(service, run, 0), run.train, run.now
     switches = refuges = 0
+    to_opposing = to_ahead = to_behind = _NO_GAP
     for cells in range(SIGHT):
-        here, leave = network.nodes[node], due_at(service, run, cells + 1)
+        here, leave = network.nodes[unsigned(node)], due_at(service, run, cells + 1)
         node = onward(network, scene.timetable, service, node)
-        place = _Place(cells, enter, leave, switches, refuges)
-        index, exposed = forecast.first[here.resource], False
+        place, ahead = _Place(cells, enter, leave, switches, refuges), resource_of(network, node)
+        index, exposed = forecast.first[unsigned(here.resource)], False
         while index != NONE:
-            passage = forecast.passages[index]
+            passage = forecast.passages[unsigned(index)]
             index = passage.other
-            if passage.train == run.train:
+            if passage.train == own:
                 continue
-            oncoming = is_oncoming(passage, came, resource_of(network, node))
+            oncoming = is_oncoming(passage, came, ahead)
             exposed |= exposes(passage, enter, oncoming)
-            if passage.enter == 0:
+            spare = gap(passage, enter, leave, oncoming)
+            leads = passage.enter < enter + (passage.train < own)  # in a tie, the lower number
+            to_opposing = min(to_opposing, choose(oncoming, spare, _NO_GAP))
+            to_ahead = min(to_ahead, choose(leads & (not oncoming), spare, _NO_GAP))
+            to_behind = min(to_behind, choose(leads | oncoming, _NO_GAP, spare))
+            if passage.enter == now:
                 _note_train(scene, place, passage, oncoming, branch)
-            _note_passage(scene, place, passage, oncoming, passage.train < run.train, branch)
+            if spare < 0:
+                _note_conflict(scene, place, passage, oncoming, leads, branch)
 
         if cells == 0:
             branch.exposed = exposed
-        if here.entries > 1:
-            branch.merge = max(branch.merge, _nearness(cells))
+        if (branch.merge == 0) & (here.entries > 1):
+            branch.merge = _nearness(cells)
         if node == NO_NODE:
-            return
-        if here.exits > 1:
-            branch.switch, switches = max(branch.switch, _nearness(cells)), switches + 1
-        refuges += not (exposed or here.junction or branch.meeting > 0)  # none past a meeting
+            break
+        if (switches == 0) & (here.exits > 1):
+            branch.switch = _nearness(cells)
+        switches += here.exits > 1
+        refuges += not (exposed | here.junction | (branch.meeting > 0))  # none past a meeting
         came, enter = here.resource, leave
+    branch.gap_opposing, branch.gap_ahead = _closeness(to_opposing), _closeness(to_ahead)
+    branch.gap_behind = _closeness(to_behind)
 
 
 @inlined
@@ -287,24 +325,19 @@ def _note_train(
 
 
 @inlined
-def _note_passage(
-    scene: _Scene, place: _Place, passage: Record, oncoming: bool, outranked: bool, branch: Record
+def _note_conflict(
+    scene: _Scene, place: _Place, passage: Record, oncoming: bool, leads: bool, branch: Record
 ) -> None:
-    spare = gap(passage, place.enter, place.leave, oncoming)
-    close, conflict = _nearness(max(spare, 0)), _nearness(place.cells) if spare < 0 else 0.0
-    if oncoming:
-        branch.gap_opposing = max(branch.gap_opposing, close)
-        if conflict and branch.meeting == 0:
-            branch.meeting, branch.meeting_outranked = conflict, outranked
-            branch.meeting_switches, branch.meeting_refuges = place.switches / 4, place.refuges / 8
-            branch.meeting_their_switches = passage.switches / 4
-            branch.meeting_stands = scene.trains[passage.train].state != State.MOVING
-    elif passage.enter < place.enter + outranked:  # of two that come at once, the lower is first
-        branch.gap_ahead = max(branch.gap_ahead, close)
-        branch.catching = max(branch.catching, conflict)
-    else:
-        branch.gap_behind = max(branch.gap_behind, close)
-        branch.chased = max(branch.chased, conflict)
+    near = _nearness(place.cells)
+    if not oncoming:
+        branch.catching = max(branch.catching, near * leads)
+        branch.chased = max(branch.chased, near * (not leads))
+    elif branch.meeting == 0:
+        passed = present_passage(scene.forecast, passage.train).switches
+        branch.meeting, branch.meeting_outranked = near, passage.train < scene.run[0].train
+        branch.meeting_switches, branch.meeting_refuges = place.switches / 4, place.refuges / 8
+        branch.meeting_their_switches = (passage.switches - passed) / 4
+        branch.meeting_stands = scene.trains[passage.train].state != State.MOVING
 
 
 @inlined
@@ -328,6 +361,11 @@ def _look_round(scene: _Scene, run: Record, branch: Record) -> None:
 @inlined
 def _nearness(apart: int) -> float:
     return _HALF_NEAR / (_HALF_NEAR + apart)
+
+
+@inlined
+def _closeness(spare: int) -> float:
+    return 0.0 if spare == _NO_GAP else _nearness(max(spare, 0))
 
 
 @inlined

@@ -15,7 +15,7 @@ from flatland_bridge.observations.forecast import (
     is_oncoming,
     onward,
 )
-from warehouse_env.support.jit import Array, Record, inlined, records, routine
+from warehouse_env.support.jit import Array, Record, inlined, records, unsigned
 
 NO_WAY = -1
 _BUDGET = 3 * SIGHT  # cells looked at
@@ -25,7 +25,8 @@ RUN = records(
     train=np.int32,
     first=np.int32,  # the next node, which is the origin for a train off the map
     came=np.int32,  # the resource that it is on, or NONE
-    delay=np.int32,  # steps before it starts to roll
+    now=np.int32,  # the step
+    start=np.int32,  # that at which it starts to roll
     progress=np.int64,
 )
 _FORK = records(node=np.int32, came=np.int32, cells=np.int32, length=np.int32)
@@ -44,11 +45,11 @@ def new_scratch(network: Network) -> Scratch:
 
 @inlined
 def due_at(service: Record, run: Record, cells: int) -> int:
-    """The step, from now, that brings the train `cells` past the first node of its run."""
-    return run.delay + steps_to_cover(service, cells + (run.came != NONE), run.progress)
+    """The step that brings the train `cells` past the first node of its run."""
+    return run.start + steps_to_cover(service, cells + (run.came != NONE), run.progress)
 
 
-@routine
+@inlined
 def way_round(
     network: Network,
     timetable: Timetable,
@@ -77,17 +78,18 @@ def way_round(
         untried -= 1
         forks[best] = forks[untried]
 
-        while budget and seen[node] != search:
-            resource = network.nodes[node].resource
+        while budget and seen[unsigned(node)] != search:
+            here = network.nodes[unsigned(node)]
+            resource = here.resource
             hindered, exposed = _inspect(forecast, service, run, came, resource, cells, timed)
             if hindered:
                 break
-            refuges += not (exposed or network.nodes[node].junction)
+            refuges += not (exposed | here.junction)
             ahead = onward(network, timetable, service, node)
             if ahead == NO_NODE or cells + 1 == SIGHT:
                 return cells + distances[node] - distances[run.first], refuges
-            seen[node], budget, cells = search, budget - 1, cells + 1
-            for turn in range(3):
+            seen[unsigned(node)], budget, cells = search, budget - 1, cells + 1
+            for turn in range(3 if here.exits > 1 else 0):
                 other = network.moves[node, turn]
                 if other != NO_NODE and other != ahead and distances[other] < UNREACHABLE:
                     _note(forks[untried], other, resource, cells, cells + distances[other])
@@ -114,13 +116,13 @@ def _inspect(
     """Whether the train is hindered on a resource, and whether it would be exposed there."""
     enter, leave = due_at(service, run, cells), due_at(service, run, cells + 1)
     hindered = exposed = False
-    index = forecast.first[resource]
-    while index != NONE:
-        passage = forecast.passages[index]
+    index = forecast.first[unsigned(resource)]
+    while index != NONE and not hindered:
+        passage = forecast.passages[unsigned(index)]
         index = passage.other
         if passage.train != run.train:
             oncoming = is_oncoming(passage, came, NONE)
             conflict = gap(passage, enter, leave, oncoming) < 0
-            hindered |= conflict if timed else oncoming and passage.enter == 0
+            hindered = conflict if timed else oncoming & (passage.enter == run.now)
             exposed |= exposes(passage, enter, oncoming) if timed else oncoming
     return hindered, exposed

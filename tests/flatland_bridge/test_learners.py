@@ -9,6 +9,7 @@ import pytest
 
 import flatland_bridge
 from baselines import make
+from flatland_bridge.engine.episode import CompiledEpisode
 from flatland_bridge.engine.view import RailAction, State, deadlocked
 from flatland_bridge.observations import FEATURES, OWN_FEATURES, observe
 from flatland_bridge.settings import Recipe
@@ -176,7 +177,8 @@ def test_whatever_a_shielded_agent_did_all_trains_on_the_map_can_still_arrive(se
     """At random for a while, and then with no more departures, until the map is empty."""
     env, rng = flatland_bridge.parallel_env(crowded(seed)), np.random.default_rng(seed)
     observations, _ = env.reset(seed=seed)
-    env._railway.episode._railway = env._railway.episode._railway._replace(max_steps=20_000)
+    endless = env.snapshot().episode.scenario._replace(max_steps=20_000)
+    env.restore(env.snapshot()._replace(episode=CompiledEpisode(endless, "4.3.0")))
 
     def agent(observations, view):
         departs = (view.trains["node"] >= 0) | (view.step < 150)

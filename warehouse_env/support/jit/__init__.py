@@ -14,6 +14,7 @@ from typing import Any, cast
 import numba
 import numpy as np
 from numba.extending import register_jitable
+from numba.typed import List
 
 from warehouse_env.support.jit.cache import keep_on_disk, note_package
 
@@ -65,6 +66,14 @@ def _helper[Function: Callable[..., Any]](function: Function, **options: bool) -
 def choose(condition: bool, this: int, otherwise: int) -> int:
     """A conditional that never becomes a branch, for conditions that are as good as random."""
     return otherwise ^ ((this ^ otherwise) & -int(condition))
+
+
+@kernel
+def held(value: Any) -> Any:
+    """For kernels to read as `held[0]`. A tuple of many arrays is slow to pass at every call."""
+    box = List()
+    box.append(value)
+    return box
 
 
 def records(**fields: Any) -> np.dtype[Any]:
