@@ -12,6 +12,7 @@ Making room is the *clear* operation of Push and Swap (Luna and Bekris, 2011).
 """
 
 from baselines.search.pibt.candidates import NO_MOVE, set_candidates
+from baselines.search.pibt.pockets import is_leaving
 from baselines.search.pibt.state import KEPT, OBSTACLE, PibtState
 from warehouse_env.layout.distances import Distances, is_on_cheapest_way, table_row
 from warehouse_env.layout.grid import NOBODY, NOWHERE
@@ -101,7 +102,11 @@ def _trace(state: PibtState, distances: Distances, pockets: Array, agent: Record
         if cell == NOWHERE or state.occupied_next[cell] in (OBSTACLE, KEPT):
             break
         is_bridge = pockets[cell].depth != pockets[last].depth
-        if way.length and not is_bridge:
+        # A room between two bridges may be too small to pass in, so the way runs through it.
+        on_the_way_in = 0 < pockets[cell].depth < pockets[agent.goal].depth and not is_leaving(
+            pockets, distances, row, cell
+        )
+        if way.length and not (is_bridge or on_the_way_in):
             break
         state.scratch[way.length].way = last = cell
         way.length += 1

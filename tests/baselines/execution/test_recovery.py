@@ -46,6 +46,15 @@ def test_a_window_too_short_for_a_dead_end_does_not_jam_it(name):
     assert name == "lacam" or helped["goals"] > 2 * alone["goals"]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dead_end_beyond_a_small_room_is_reached(seed):
+    floor = "\n".join([".###", ".###", "..##", "..##", ".###", ".###", "....", "....", "...."])
+    goals = [[row, 0] for row in (0, 1, 2, 3)] + [[2, 1], [3, 1], [8, 3]]
+    world = {"map": floor, "task": "goals", "robots": 12, "goal_cells": goals, "max_cycles": 2000}
+    found = run("pibt", seed, **world)
+    assert (found["starved"], found["decay_ratio"] > 0.5) == (0, True)
+
+
 def test_a_nearly_full_floor_keeps_moving():
     floor = ".#.#.\n.....\n.....\n....."
     assert fuzz_long.troubles({"map": floor, "robots": 15, "max_cycles": 4000}, "pibt") == {}
