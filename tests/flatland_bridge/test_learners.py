@@ -200,15 +200,15 @@ def test_the_shield_lets_trains_meet_at_a_siding(railway, train, play):
     assert metrics["steps"] < 22  # one after the other would take 26
 
 
-@pytest.mark.slow
 def test_after_a_restore_the_shield_does_not_repeat_its_last_admission():
     class Told:
         def reset(self, view, seed): ...
         def act(self, observations, view):
             return {"train_0": self.action}
 
-    env, policy = flatland_bridge.parallel_env(Recipe(trains=1, breakdown_rate=0)), Told()
-    shield, (observations, _) = flatland_bridge.Shield(policy), env.reset(seed=0)
+    env = flatland_bridge.parallel_env(Recipe(trains=1, breakdown_rate=0))
+    shield, (observations, _) = flatland_bridge.Shield(Told), env.reset(seed=0)
+    policy = shield.policy
     shield.reset(env.view())
     moved = 0
     while env.agents:
@@ -265,6 +265,7 @@ def test_without_departure_delays_breakdowns_last_alike_for_every_policy():
     assert np.any(entered)
 
 
+@pytest.mark.slow
 def test_the_adapters_drive_railways():
     ppo = pytest.importorskip("sb3_contrib").MaskablePPO
     check_env_specs = pytest.importorskip("torchrl.envs").check_env_specs

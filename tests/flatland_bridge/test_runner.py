@@ -19,6 +19,11 @@ def path(scenario_file, train):
     return scenario_file("siding", east + west, steps=600, breakdowns=(0.03, 3, 12))
 
 
+def as_scored(path):
+    rules = flatland_bridge.require_flatland()
+    return flatland_bridge.parallel_env(path, malfunctions="saved", rules=rules)
+
+
 def evaluated_score(folder):
     """The score of a recorded run, once Flatland's evaluator has replayed and checked each step."""
     from flatland.core.grid.grid4_utils import get_new_position
@@ -50,7 +55,7 @@ def test_flatlands_runner_and_evaluator_agree_with_metrics(path, tmp_path, play,
     }
     words = [f"{flag}={value}" for flag, value in arguments.items()]
     generate_trajectory_from_policy(words, standalone_mode=False)
-    ours = play(flatland_bridge.parallel_env(path, malfunctions="saved"), name)["score"]
+    ours = play(as_scored(path), name)["score"]
     assert 0 < ours < 1
     assert evaluated_score(tmp_path) == pytest.approx(ours)
 
@@ -65,7 +70,7 @@ def test_the_dockerfiles_command_scores_a_competition_file_as_we_do(data, tmp_pa
     subprocess.run(
         [command, "--snapshot-interval", "0", *arguments], env=os.environ | variables, check=True
     )
-    ours = play(flatland_bridge.parallel_env(path, malfunctions="saved"), "sipp_lns")["score"]
+    ours = play(as_scored(path), "sipp_lns")["score"]
     assert evaluated_score(tmp_path) == pytest.approx(ours)
 
 
