@@ -137,7 +137,9 @@ def _order_metrics(world: World, totals: dict[str, int], step: int) -> dict[str,
         "oldest_open_order": eldest,
         "pickup_wait_mean": _mean(totals["pickup_wait"] + unpicked * step - picks_due, pickups),
         "order_wait_mean": _mean(totals["order_wait"] + undelivered * step - due, orders),
-        "order_wait_p95": _wait_at(monitor.waits, receipts, step, orders // 20) if orders else None,
+        "order_wait_p95": (
+            int(_wait_at(monitor.waits, receipts, step, orders // 20)) if orders else None
+        ),
         "order_wait_max": max(totals["longest_order_wait"], eldest or 0) if orders else None,
     }
 
