@@ -92,7 +92,7 @@ def _augment(
     while columns[current].owner != UNMATCHED:
         columns[current].seen = True
         owner, reached = columns[current].owner, columns[current].slack
-        nearest, least = UNMATCHED, np.inf
+        nearest, least = root, np.inf
         for place in range(root):
             column = columns[place]
             if column.seen:
