@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from pydantic import Field
@@ -14,6 +15,7 @@ class _Dispatching:
     """A policy around a dispatcher, which has `act(view)` for all trains and `counters()`."""
 
     domain = "rail"
+    interface: Mapping[str, Any] = MappingProxyType({})
     _dispatcher: Any = None
 
     def reset(self, view: Any, seed: int | None = None) -> None:

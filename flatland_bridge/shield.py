@@ -1,6 +1,7 @@
 """The deadlock-avoiding shield, round a policy or round the vector environment."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 from gymnasium.vector import VectorWrapper
@@ -20,6 +21,7 @@ class RailShield:
     """
 
     domain = "rail"
+    interface: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(self, policy: Any, /, **options: Any) -> None:
         self.policy, self.__name__ = build(policy, **options), f"shielded {label_of(policy)}"

@@ -221,6 +221,11 @@ def test_after_a_restore_the_shield_does_not_repeat_its_last_admission():
     assert moved > 5
 
 
+def test_rail_policies_have_an_empty_interface():
+    policies = *map(make, ("sipp", "sipp_lns", "rail_learned")), flatland_bridge.Shield("sipp")
+    assert [dict(each.interface) for each in policies] == [{}] * 4
+
+
 def test_sipp_lns_takes_no_shield():
     with pytest.raises(ValueError, match="needs no shield"):
         flatland_bridge.Shield("sipp_lns")
