@@ -9,7 +9,7 @@ from flatland_bridge.engine.scenario import RailScenario, opening_view
 from flatland_bridge.engine.scoring import KINDS, metrics_of, new_books
 from flatland_bridge.engine.step import CLOCK, NO_TRAIN, RESOURCE, WISH, Railway, take_step
 from flatland_bridge.engine.view import RailView, penalties_of
-from warehouse_env.support.jit import Array, frozen, held
+from warehouse_env.support.jit import Array, frozen, listed
 
 
 class RailEpisode(Protocol):
@@ -53,7 +53,7 @@ class CompiledEpisode:
         )
         self._dice = new_dice(faults, scenario.random_state)
         self._books = new_books(timetable, first.penalties, rules)
-        self._held = held((self._railway, self._dice, self._books))
+        self._held = listed((self._railway, self._dice, self._books))
         self.trains, self.served = _read_only(self._railway.trains), _read_only(self._books.served)
         self.jams, self._view = self._railway.jams, first
 

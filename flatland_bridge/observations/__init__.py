@@ -34,9 +34,9 @@ from warehouse_env.support.jit import (
     Array,
     Record,
     choose,
-    held,
     inlined,
     kernel,
+    listed,
     records,
     unsigned,
 )
@@ -99,7 +99,7 @@ class RailObserver:
             run=np.zeros(1, RUN),
             taken=np.zeros(network.resources, np.bool_),
         )
-        self._lasting = held(scene[2:])
+        self._lasting = listed(scene[2:])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RailObserver, (self._view,)

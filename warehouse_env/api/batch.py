@@ -31,7 +31,7 @@ from warehouse_env.sensing.own_tables import ViewTables
 from warehouse_env.sensing.view import MapState, View, map_state
 from warehouse_env.simulation.streams import new_streams
 from warehouse_env.simulation.world import new_world, with_order_room
-from warehouse_env.support.jit import Array
+from warehouse_env.support.jit import Array, listed
 from warehouse_env.support.jit.threads import part_of, share_out
 
 ENDED = kernel.SOLVED | kernel.OUT_OF_TIME
@@ -220,7 +220,7 @@ class Batch:
         compact, lease = settings.observation == "compact", settings.heartbeat_timeout_steps
         canvas = new_canvas(problem.layout, compact, settings.view_radius, lease, world.distances)
         observed = self._observed(index, episode)
-        single = kernel.listed(kernel.Warehouse(world, canvas, problem.weights, observed))
+        single = listed(kernel.Warehouse(world, canvas, problem.weights, observed))
         if self._warehouses is None:
             self._warehouses = single
         else:

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.typed import List
 
 from warehouse_env.config.problem import Weights
 from warehouse_env.layout.distances import Distances
@@ -17,8 +16,7 @@ from warehouse_env.simulation.step import has_work_for_free_robots, take_step, w
 from warehouse_env.simulation.world import NOT_BEGUN, World
 from warehouse_env.support.jit import Array, inlined, kernel
 
-# A typed list crosses into a kernel as one pointer, however many arrays its warehouses hold.
-type Warehouses = Any
+type Warehouses = Any  # a typed list, as `listed` begins it
 OBSERVE_ONLY, BEGIN_NEW, STEP_ALL = range(3)
 SOLVED, OUT_OF_TIME, BOOK_FULL = 1, 2, 4
 
@@ -30,13 +28,6 @@ class Warehouse(NamedTuple):
     canvas: Canvas
     weights: Weights
     observed: Distances  # the world's; on board, those of the map with nothing closed
-
-
-@kernel
-def listed(warehouse: Warehouse) -> Warehouses:
-    warehouses = List()
-    warehouses.append(warehouse)
-    return warehouses
 
 
 @kernel

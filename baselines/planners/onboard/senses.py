@@ -17,9 +17,9 @@ SIDE = 2 * RADIUS + 1
 MIDDLE = RADIUS * SIDE + RADIUS  # the robot's own place in a plane
 SHIFTS = np.array(OFFSETS) @ (SIDE, 1)  # in a plane, for each action
 AT = {name: part.start for name, part in observation_layout("flat", RADIUS, 1).items()}
-_ROBOTS_AT, _ROW_AT, _GOAL_AT, _WORK_AT = AT["robots"], AT["row"], AT["goal_row"], AT["has_work"]
+_ROBOTS_AT, _ROW_AT, _GOAL_AT = AT["robots"], AT["row"], AT["goal_row"]
 _DOWN_AT, _MASK_AT = AT["down"], AT["can_up"]
-SELF = records(cell=np.int32, goal=np.int32, has_work=np.bool_)
+SELF = records(cell=np.int32, goal=np.int32)
 
 
 class OnboardPolicy:
@@ -94,7 +94,6 @@ def _locate(rows: Array, neighbours: Array, width: int, own: Array) -> None:
         gone = row[_DOWN_AT] > 0 and not sees_robot(row, MIDDLE)
         own[number].cell = NOWHERE if gone or goal == NOWHERE else cell
         own[number].goal = goal
-        own[number].has_work = row[_WORK_AT] > 0
 
 
 @inlined

@@ -69,11 +69,11 @@ def choose(condition: bool, this: int, otherwise: int) -> int:
 
 
 @kernel
-def held(value: Any) -> Any:
-    """For kernels to read as `held[0]`. A tuple of many arrays is slow to pass at every call."""
-    box = List()
-    box.append(value)
-    return box
+def listed(value: Any) -> Any:
+    """A typed list of one. It crosses into a kernel as one pointer, however many arrays it has."""
+    values = List()
+    values.append(value)
+    return values
 
 
 def records(**fields: Any) -> np.dtype[Any]:
